@@ -1,0 +1,1 @@
+"""Built-in problems, and readers for users' files."""

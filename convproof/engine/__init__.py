@@ -1,0 +1,1 @@
+"""Training: backpropagation, methods and the monitor, compiled by Numba."""

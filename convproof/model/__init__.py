@@ -1,0 +1,1 @@
+"""Frozen values: networks, data sets, activations and methods."""

@@ -1,0 +1,67 @@
+"""Activations: a name, or a formula in t."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import sympy as sp
+
+from convproof.model.errors import InputError
+from convproof.model.formula import Functions, parse_formula
+
+T = sp.Symbol("t", real=True)
+
+NAMED = {"tanh": "tanh(t)", "logistic": "logistic(t)", "identity": "t"}
+FUNCTIONS: Functions = {
+    "tanh": sp.tanh,
+    "logistic": lambda x: 1 / (1 + sp.exp(-x)),
+    "exp": sp.exp,
+    "log": sp.log,
+    "sqrt": sp.sqrt,
+    "atan": sp.atan,
+    "sin": sp.sin,
+    "cos": sp.cos,
+    "erf": sp.erf,
+}
+
+
+@dataclass(frozen=True)
+class Activation:
+    """A real function of `T`. Two are equal when their expressions are."""
+
+    text: str = field(compare=False)
+    expression: sp.Expr = field(repr=False)
+
+    @staticmethod
+    def of(value: "str | Activation", where: str = "activation") -> "Activation":
+        """The activation that a name or formula stands for. `where` is named in messages."""
+        if isinstance(value, Activation):
+            return value
+        if not isinstance(value, str):
+            raise InputError(f"{where} is {value!r}. Give a name or a formula in t, as text.")
+        return _parse(" ".join(value.split()), where)
+
+    @property
+    def is_identity(self) -> bool:
+        return bool(self.expression == T)
+
+    def derivative(self, order: int = 1) -> sp.Expr:
+        return sp.diff(self.expression, T, order)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@lru_cache(maxsize=1024)
+def _parse(text: str, where: str) -> Activation:
+    formula = NAMED.get(text.lower(), text)
+    if formula.isidentifier() and formula != "t":
+        raise InputError(
+            f"{where} {text!r} is unknown. Use {', '.join(NAMED)}, or a formula in t such as "
+            "'atan(t)'."
+        )
+    expression = parse_formula(
+        formula, names={"t": T, "pi": sp.pi}, functions=FUNCTIONS, where=where
+    )
+    if T not in expression.free_symbols:
+        raise InputError(f"{where} {text!r} is constant. Give a formula that depends on t.")
+    return Activation(text, expression)

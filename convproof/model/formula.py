@@ -1,0 +1,146 @@
+"""Turn a user's formula into a SymPy expression without running any of it.
+
+SymPy's own parsers call `eval`, so this one walks Python's syntax tree with a table of what is
+allowed. Decimal literals become exact rationals.
+"""
+
+import ast
+import operator
+import warnings
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from fractions import Fraction
+
+import sympy as sp
+
+from convproof.model.errors import InputError, suggest
+
+MAX_LENGTH = 500
+MAX_DEPTH = 40
+MAX_POWER = 64
+MAX_DECADES = 300  # constants stay within the range of float64
+MAX_BITS = 4000  # of an exact rational
+
+Functions = Mapping[str, Callable[..., sp.Expr]]
+
+_OPERATORS: dict[type[ast.AST], Callable[..., sp.Expr]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+}
+_TYPED_SIGNS = str.maketrans({"^": "**", "−": "-", "×": "*", "·": "*", "\n": " ", "\xa0": " "})
+_VARIADIC = (sp.Min, sp.Max)
+
+
+def parse_formula(
+    text: str, *, names: Mapping[str, sp.Expr], functions: Functions, where: str
+) -> sp.Expr:
+    """The expression that `text` spells, over `names` and `functions`. `^` is a power.
+
+    `where` names the place in messages, such as "activation".
+    """
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"{where} has {len(text)} characters. Shorten it to {MAX_LENGTH}.")
+    source = text.translate(_TYPED_SIGNS).strip()
+    try:
+        return _Reader(source, names, functions).read(_syntax_tree(source), depth=0)
+    except InputError as problem:
+        raise InputError(f"{where} {text!r}: {problem}") from None
+
+
+def _syntax_tree(source: str) -> ast.expr:
+    if "#" in source:
+        raise InputError("'#' is not arithmetic. Remove the comment.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source, mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise InputError(
+            "this is not arithmetic. Check the brackets, and write every product with *."
+        ) from None
+
+
+class _Reader:
+    def __init__(self, source: str, names: Mapping[str, sp.Expr], functions: Functions) -> None:
+        self.source, self.names, self.functions = source, names, functions
+
+    def read(self, node: ast.expr, depth: int) -> sp.Expr:
+        if depth > MAX_DEPTH:
+            raise InputError(f"it nests more than {MAX_DEPTH} operations. Simplify it.")
+        text = ast.get_source_segment(self.source, node) or ""
+        match node:
+            case ast.Constant(value=value) if type(value) in (int, float):
+                result = _literal(text)
+            case ast.Name(id=name):
+                return self.name(name)
+            case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
+                result = _OPERATORS[type(op)](self.read(operand, depth + 1))
+            case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
+                operands = self.read(left, depth + 1), self.read(right, depth + 1)
+                if isinstance(op, ast.Pow):
+                    _check_power(operands[1], text)
+                result = _OPERATORS[type(op)](*operands)
+            case ast.Call(func=ast.Name(id=name), args=args, keywords=[]):
+                result = self.call(name, [self.read(arg, depth + 1) for arg in args], text)
+            case _:
+                raise InputError(
+                    f"{text!r} is not arithmetic. Use numbers, + - * / **, and the functions "
+                    f"{', '.join(self.functions)}."
+                )
+        _check_size(result, text)
+        return result
+
+    def name(self, name: str) -> sp.Expr:
+        if name in self.functions:
+            raise InputError(f"{name} is a function. Write {name}(...).")
+        if name not in self.names:
+            raise InputError(f"unknown name {name!r}. {suggest(name, self.names)}")
+        return self.names[name]
+
+    def call(self, name: str, arguments: list[sp.Expr], text: str) -> sp.Expr:
+        if name not in self.functions:
+            raise InputError(f"unknown function {name!r}. {suggest(name, self.functions)}")
+        function = self.functions[name]
+        if not arguments or (len(arguments) > 1 and function not in _VARIADIC):
+            wanted = "at least one argument" if function in _VARIADIC else "one argument"
+            raise InputError(f"{name} has {len(arguments)} arguments. Give it {wanted}.")
+        if function is sp.exp:  # SymPy turns exp(n*log(x)) into the power x**n
+            for term in sp.Add.make_args(arguments[0]):
+                if term.has(sp.log):
+                    _check_power(term.as_coeff_Mul()[0], text)
+        return function(*arguments)
+
+
+def _literal(text: str) -> sp.Expr:
+    try:
+        number = Decimal(text)
+    except ArithmeticError:
+        raise InputError(f"{text} is not a decimal number in range. Rewrite it.") from None
+    if abs(number.adjusted()) > MAX_DECADES:
+        raise InputError(f"{text} is out of range. Keep numbers within 1e±{MAX_DECADES}.")
+    return sp.Rational(Fraction(number))
+
+
+def _check_power(exponent: sp.Expr, text: str) -> None:
+    """SymPy works a power out exactly as soon as it is built, so look at the exponent first."""
+    constant = exponent if exponent.is_number else exponent.as_coeff_Add()[0]
+    if abs(constant) > MAX_POWER:
+        raise InputError(f"the power in {text!r} is too large. Keep it within ±{MAX_POWER}.")
+
+
+def _check_size(result: sp.Expr, text: str) -> None:
+    for part in sp.preorder_traversal(result):
+        if part.is_Pow:
+            _check_power(part.exp, text)
+        if part.is_Rational and max(abs(part.p), part.q).bit_length() > MAX_BITS:
+            raise InputError(f"{text!r} has too many digits. Use simpler numbers.")
+        if part.is_number:
+            value = part.evalf()
+            if not value.is_real:
+                raise InputError(f"{text!r} is not a finite real number. Check its arguments.")
+            if value and not 10.0**-MAX_DECADES / 10 <= abs(value) <= 10.0**MAX_DECADES * 10:
+                raise InputError(f"{text!r} is out of range. Keep it within 1e±{MAX_DECADES}.")

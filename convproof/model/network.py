@@ -1,0 +1,134 @@
+"""The shape of a network, and the order of its weights."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from convproof.model import limits
+from convproof.model.activation import Activation
+from convproof.model.checks import Floats, Numbers, real_number, whole_number
+from convproof.model.dataset import Dataset
+from convproof.model.errors import InputError, suggest
+
+KINDS = ("split-complex", "real")
+
+
+@dataclass(frozen=True, init=False)
+class Network:
+    """A fully connected network with `layers` = (inputs, hidden widths..., outputs).
+
+    A split-complex network has complex weights, and applies its activations to the real and the
+    imaginary part separately. Weights are ordered layer by layer and neuron by neuron, with each
+    neuron's bias after its weights. Without biases that is (2.1) of the 2009 paper.
+    """
+
+    layers: tuple[int, ...]
+    kind: str
+    activation: Activation
+    output_activation: Activation
+    bias: bool
+
+    def __init__(
+        self,
+        layers: Sequence[int],
+        kind: str = "split-complex",
+        activation: str | Activation = "tanh",
+        output_activation: str | Activation = "tanh",
+        bias: bool = False,
+    ) -> None:
+        widths = tuple(layers) if isinstance(layers, Iterable) else ()
+        if len(widths) < 2:
+            raise InputError(f"layers is {layers!r}. Give (inputs, hidden widths..., outputs).")
+        if kind not in KINDS:
+            raise InputError(f"kind {kind!r} is unknown. {suggest(str(kind), KINDS)}")
+        if not isinstance(bias, bool | np.bool_):
+            raise InputError(f"bias is {bias!r}. Give True or False.")
+        vars(self).update(
+            layers=tuple(whole_number(f"layers[{i}]", n, 1) for i, n in enumerate(widths)),
+            kind=kind,
+            activation=Activation.of(activation),
+            output_activation=Activation.of(output_activation, "output_activation"),
+            bias=bool(bias),
+        )
+        limits.refuse_above(limits.WEIGHTS, self.size, "weights", "Use a smaller network.")
+
+    @property
+    def is_complex(self) -> bool:
+        return self.kind == "split-complex"
+
+    @property
+    def parts(self) -> int:
+        """Real components per weight or signal: κ in the theory."""
+        return 2 if self.is_complex else 1
+
+    @property
+    def hidden(self) -> tuple[int, ...]:
+        return self.layers[1:-1]
+
+    @property
+    def size(self) -> int:
+        """The number of weights, biases included. A complex weight counts once."""
+        return sum((fan_in + self.bias) * width for fan_in, width in pairwise(self.layers))
+
+    def check_fits(self, data: Dataset) -> None:
+        """Raise unless this network can be trained on `data`."""
+        columns = data.inputs.shape[1], data.targets.shape[1]
+        if columns != (self.layers[0], self.layers[-1]):
+            raise InputError(
+                f"layers is {self.layers}, but the data has {columns[0]} input and {columns[1]} "
+                f"target columns. Use layers={(columns[0], *self.hidden, columns[1])}."
+            )
+        if data.is_complex and not self.is_complex:
+            raise InputError(
+                'the data is complex, but the network\'s kind is "real". '
+                'Use kind = "split-complex".'
+            )
+
+    def initial_weights(self, seeds: Iterable[int], scale: float = 0.5) -> Numbers:
+        """One row of weights per seed, with each real component uniform in [-scale, scale).
+
+        The raw Philox stream is keyed by the seed. NumPy keeps that stream stable across its
+        versions, which it does not promise for the methods of `Generator`.
+        """
+        scale = real_number("scale", scale)
+        if not isinstance(seeds, Iterable):
+            raise InputError(f"seeds is {seeds!r}. Give a list or a range, such as range(100).")
+        keys = seeds if isinstance(seeds, Sequence) else list(seeds)
+        count = self.size * self.parts
+        limits.refuse_above(limits.STORED, len(keys) * count, "initial weights", "Use fewer seeds.")
+        stream = np.random.Philox(key=0)
+        state = stream.state
+        raw = np.empty((len(keys), count), np.uint64)
+        for row, seed in zip(raw, keys, strict=True):
+            key = whole_number("seed", seed, 0)
+            limits.refuse_above(2**63 - 1, key, "as a seed", "Use a smaller one.")
+            state["state"]["key"][0] = key
+            stream.state = state
+            row[:] = stream.random_raw(count)
+        return self.from_components(((raw >> np.uint64(11)) * 2.0**-52 - 1.0) * scale)
+
+    def to_components(self, values: Numbers) -> Floats:
+        """Weights or signals as reals: adjacent (real, imaginary) pairs if split-complex."""
+        if self.is_complex:
+            return np.ascontiguousarray(values, np.complex128).view(np.float64)
+        return np.ascontiguousarray(values.real, np.float64)
+
+    def from_components(self, components: Floats) -> Numbers:
+        """The inverse of `to_components`."""
+        components = np.ascontiguousarray(components)
+        return components.view(np.complex128) if self.is_complex else components
+
+    def matrices(self, weights: Numbers) -> list[Numbers]:
+        """Each layer's weights, of shape (..., neurons, fan-in + bias), from (..., size)."""
+        shapes = [(width, fan_in + self.bias) for fan_in, width in pairwise(self.layers)]
+        ends = np.cumsum([rows * columns for rows, columns in shapes])
+        blocks = np.split(weights, ends[:-1], axis=-1)
+        return [b.reshape(*b.shape[:-1], *s) for b, s in zip(blocks, shapes, strict=True)]
+
+    def __str__(self) -> str:
+        shape = "-".join(map(str, self.layers))
+        hidden = f"hidden {self.activation}, " if self.hidden else ""
+        biases = "with biases" if self.bias else "no biases"
+        return f"{self.kind} {shape} ({hidden}output {self.output_activation}, {biases})"

@@ -1,0 +1,1 @@
+"""Tables, figures and documents. This layer reads results and trains nothing."""

@@ -1,0 +1,1 @@
+"""Constants and bounds, derived by SymPy and confirmed in ball arithmetic."""
