@@ -1,0 +1,163 @@
+"""From samples as read to what the network sees: taps, a held-out part and scaling."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from convproof.data.samples import Labels, Samples, counted, listing, tapped, uniform
+from convproof.data.scaling import MEANING, Scaling
+from convproof.data.spec import DataOptions
+from convproof.model.checks import Floats, Numbers
+from convproof.model.dataset import Dataset
+from convproof.model.errors import InputError
+
+_SPLIT = 3  # Philox stream
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """`train` and `held_out` are in the network's units. `notes` say what was read and done."""
+
+    train: Dataset
+    held_out: Dataset | None
+    input_scaling: Scaling
+    target_scaling: Scaling
+    labels: Labels | None
+    input_names: tuple[str, ...]
+    target_names: tuple[str, ...]
+    notes: list[str]
+
+    @property
+    def metric(self) -> str:
+        """What `score` measures."""
+        return "accuracy" if self.labels else "normalised error (dB)"
+
+    @property
+    def higher_is_better(self) -> bool:
+        return self.labels is not None
+
+    def score(self, predictions: ArrayLike, part: Dataset) -> Floats:
+        """Scores of shape (...) for network outputs of shape (..., Q, K) on `train` or `held_out`.
+
+        For labels, the share of samples classed rightly. Otherwise 10 log10(Σ|y - d|² / Σ|d|²) in
+        the data's own units. An output that is not finite is a wrong class, or an infinite error.
+        """
+        outputs = np.asarray(predictions)
+        if outputs.shape[-2:] != part.targets.shape:
+            rows, columns = part.targets.shape
+            raise InputError(
+                f"predictions has shape {outputs.shape}. Give shape (..., {rows}, {columns})."
+            )
+        if self.labels:
+            right = self.labels.decode(outputs) == self.labels.decode(part.targets)
+            return np.asarray((right & np.isfinite(outputs).all(axis=-1)).mean(axis=-1))
+        with np.errstate(all="ignore"):
+            error = _energy((outputs - part.targets) / self.target_scaling.factor)
+            ratio = error / _energy(self.target_scaling.invert(part.targets))
+            decibels = np.where(error == 0, -np.inf, 10 * np.log10(ratio))
+        return np.where(np.isnan(decibels), np.inf, decibels)
+
+
+def _energy(values: Numbers) -> Floats:
+    return np.asarray((abs(values) ** 2).sum(axis=(-2, -1)))
+
+
+def prepare(samples: Samples, options: DataOptions, notes: list[str]) -> Prepared:
+    """Apply `options` to `samples`. `notes` tell how they were read."""
+    notes = [*notes, *_describe(samples)]
+    if options.taps or options.delay:
+        length, taps = len(samples.inputs), options.taps or 1
+        samples = tapped(samples, taps, options.delay)
+        notes.append(
+            f"With {counted(taps, 'tap')} and a delay of {options.delay}, each row predicts "
+            f"{listing(list(samples.target_names))} from {listing(list(samples.input_names))}. "
+            f"{len(samples.inputs):,} of the {length:,} rows are complete."
+        )
+    held = _hold_out(samples, options, notes)
+    kept = ~held if held.any() else slice(None)
+    on_inputs, on_targets = _fit(samples, kept, options, notes)
+
+    def part(rows: NDArray[np.bool_] | slice) -> Dataset:
+        with np.errstate(over="ignore"):  # Dataset refuses what is not finite
+            return Dataset(
+                on_inputs.apply(samples.inputs[rows]), on_targets.apply(samples.targets[rows])
+            )
+
+    return Prepared(
+        train=part(kept),
+        held_out=part(held) if held.any() else None,
+        input_scaling=on_inputs,
+        target_scaling=on_targets,
+        labels=samples.labels,
+        input_names=samples.input_names,
+        target_names=samples.target_names,
+        notes=notes,
+    )
+
+
+def _describe(samples: Samples) -> list[str]:
+    def columns(values: Numbers, names: tuple[str, ...], role: str) -> str:
+        kind = "complex" if np.iscomplexobj(values) else "real"
+        return f"{counted(len(names), f'{kind} {role}')} ({listing(list(names))})"
+
+    def first(values: Numbers) -> str:
+        return listing([f"{value:.6g}".replace("j", "i") for value in values[0].tolist()])
+
+    if labels := samples.labels:
+        targets = f"a label ({samples.target_names[0]}) with {len(labels.classes)} classes"
+        target = repr(labels.classes[int(labels.decode(samples.targets[0]))])
+    else:
+        targets = columns(samples.targets, samples.target_names, "target")
+        target = first(samples.targets)
+    inputs = columns(samples.inputs, samples.input_names, "input")
+    return [
+        f"{counted(len(samples.inputs), 'row')} of {inputs} and {targets}.",
+        f"First row: {first(samples.inputs)} → {target}.",
+        *([f"Labels: {labels}."] if labels else []),
+    ]
+
+
+def _hold_out(samples: Samples, options: DataOptions, notes: list[str]) -> NDArray[np.bool_]:
+    """Which rows are held out. Every class keeps at least one row for training."""
+    length = len(samples.inputs)
+    held = np.zeros(length, bool)
+    if not options.held_out:
+        return held
+    count = round(options.held_out * length)
+    if samples.ordered:
+        # Neighbouring rows share samples of the signal, so a random part would flatter the fit.
+        held[length - count :], how = True, "the end of the signal"
+    else:
+        order = np.argsort(uniform(options.seed, _SPLIT, length), kind="stable")
+        codes = samples.labels.decode(samples.targets) if samples.labels else np.zeros(length, int)
+        sizes = np.bincount(codes)
+        # Rounding the running total gives each class its share to within one row.
+        shares = np.diff(np.round(options.held_out * np.cumsum(sizes)), prepend=0).astype(int)
+        for code, share in enumerate(np.minimum(shares, sizes - 1) if samples.labels else shares):
+            held[order[codes[order] == code][:share]] = True
+        within = " within each class" if samples.labels else ""
+        how = f"drawn at random{within} with seed {options.seed}"
+    if held.all() or not held.any():
+        raise InputError(
+            f"held_out = {options.held_out:g} of {counted(length, 'row')} leaves one part empty. "
+            "Change the share, or use more rows."
+        )
+    notes.append(f"Held out {counted(held.sum(), 'row')}, {how}; {(~held).sum():,} are trained on.")
+    return held
+
+
+def _fit(
+    samples: Samples, kept: NDArray[np.bool_] | slice, options: DataOptions, notes: list[str]
+) -> tuple[Scaling, Scaling]:
+    for_inputs = options.scaling or "none"
+    for_targets = "none" if samples.labels else options.target_scaling or "none"
+    for role, method in (("Inputs", for_inputs), ("Targets", for_targets)):
+        if method != "none":
+            notes.append(f"{role} are scaled so that, over the training rows, {MEANING[method]}.")
+    if options.input_scale != 1:
+        notes.append(f"Inputs are multiplied by {options.input_scale:g}.")
+    return (
+        Scaling.fit(samples.inputs[kept], for_inputs, options.input_scale),
+        Scaling.fit(samples.targets[kept], for_targets),
+    )
