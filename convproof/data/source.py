@@ -1,16 +1,71 @@
 """The one path from a built-in problem, a file or a DataFrame to training data."""
 
+from os import PathLike, fspath
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from convproof.data import builtin
+import numpy as np
+
+from convproof.data import arrays, builtin
+from convproof.data.files import SUFFIXES, read_table
+from convproof.data.gather import to_samples
 from convproof.data.prepared import Prepared, prepare
-from convproof.data.spec import DataSpec
+from convproof.data.spec import DataOptions, DataSpec
+from convproof.data.table import Table
+from convproof.model.checks import Numbers
+from convproof.model.dataset import Dataset
+from convproof.model.errors import InputError
+from convproof.model.schema import validate
 
-__all__ = ["DataSpec", "Prepared", "load"]
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["DataSpec", "Prepared", "load", "prepare_dataset", "read_dataset"]
+
+Source: TypeAlias = "str | PathLike[str] | pd.DataFrame | Numbers"
+
+
+def read_dataset(source: Source, **options: Any) -> Dataset:
+    """The samples in a file, a DataFrame or an array. By default the last column is the target,
+    and nothing is scaled.
+
+    Files may be CSV or other delimited text, .xlsx, .npy, .npz, .mat or Parquet.
+
+    Columns, each by name or by position from 1: `target`, `inputs`, `ignore`; also `target_file`,
+    `pairs`, `index`, `labels`.
+    Layout, where the file leaves it open: `header`, `skip_rows`, `separator`, `decimal`,
+    `encoding`, `sheet`, `transpose`.
+    Preparing: `taps`, `delay`, `scaling`, `target_scaling`, `input_scale`, `held_out`, `seed`.
+
+    This returns the training part. `prepare_dataset` takes the same arguments, and also returns
+    the held-out part, the scaling, the labels, and notes on what was read.
+    """
+    return prepare_dataset(source, **options).train
+
+
+def prepare_dataset(source: Source, **options: Any) -> Prepared:
+    """Like `read_dataset`, with everything that was found and done."""
+    given = {name: value for name, value in options.items() if value is not None}
+    chosen = validate(DataOptions, given)
+    if isinstance(source, str | PathLike):
+        return _from_table(read_table(_path(Path(), fspath(source)), chosen), chosen, Path())
+    if isinstance(source, np.ndarray):
+        if np.ma.is_masked(source):
+            raise InputError("the array has masked entries. Fill them in or remove them.")
+        table = arrays.from_arrays("the array", {"": np.asarray(source)}, chosen)
+        return _from_table(table, chosen, Path())
+    import pandas as pd
+
+    if not isinstance(source, pd.DataFrame | pd.Series):
+        kind = type(source).__name__
+        raise InputError(f"source is a {kind}. Give a file's path, a DataFrame or an array.")
+    return _from_table(arrays.from_frame("the DataFrame", pd.DataFrame(source)), chosen, Path())
 
 
 def load(spec: DataSpec, base: Path = Path()) -> Prepared:
     """The data that `spec` describes. Its files are relative to the folder `base`."""
+    if spec.file is not None:
+        return _from_table(read_table(_path(base, spec.file), spec), spec, base)
     name = str(spec.builtin)
     samples = builtin.generate(name, samples=spec.samples, bits=spec.bits, seed=spec.seed)
     problem = builtin.PROBLEMS[name]
@@ -18,3 +73,27 @@ def load(spec: DataSpec, base: Path = Path()) -> Prepared:
         unset = [key for key in ("scaling", "target_scaling") if getattr(spec, key) is None]
         spec = spec.model_copy(update=dict.fromkeys(unset, "standard"))
     return prepare(samples, spec, [f"Built-in problem {name!r}: {problem.about}."])
+
+
+def _path(base: Path, name: str) -> Path:
+    return base / (Path(name).expanduser() if name.startswith("~/") else name)
+
+
+def _from_table(table: Table, options: DataOptions, base: Path) -> Prepared:
+    target = options.target
+    is_file = isinstance(target, str) and target.lower().endswith(SUFFIXES)
+    if is_file and not options.target_file and all(c.name != target for c in table.columns):
+        options = options.model_copy(update={"target": None, "target_file": target})
+    if options.target_file is None:
+        samples = to_samples(table, None, options)
+        return prepare(samples, options, [f"Read {_short(table, base)}.", *table.notes])
+    second = read_table(_path(base, options.target_file), options)
+    samples = to_samples(table, second, options)
+    notes = [f"Read the inputs from {_short(table, base)}.", *table.notes]
+    notes += [f"Read the targets from {_short(second, base)}.", *second.notes]
+    return prepare(samples, options, notes)
+
+
+def _short(table: Table, base: Path) -> str:
+    """The file as the study names it, so that a report does not depend on where it was made."""
+    return table.source.removeprefix(str(base / "_")[:-1])

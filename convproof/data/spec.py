@@ -1,9 +1,12 @@
 """Every option for reading and preparing data, under one name everywhere."""
 
+import codecs
+import io
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
+from convproof.model import limits
 from convproof.model.errors import InputError
 from convproof.model.schema import Schema
 
@@ -26,7 +29,7 @@ class DataOptions(Schema):
 
     # How the file is laid out.
     header: bool | None = None
-    skip_rows: NonNegativeInt = 0
+    skip_rows: int = Field(0, ge=0, le=limits.ROWS)
     separator: Literal[",", ";", "|", "\t", " ", "tab", "space"] | None = None
     decimal: Literal[".", ","] | None = None
     encoding: Text = "utf-8-sig"
@@ -41,6 +44,15 @@ class DataOptions(Schema):
     scaling: ScalingName | None = None
     target_scaling: ScalingName | None = None
     input_scale: PositiveFloat = 1.0
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            io.TextIOWrapper(io.BytesIO(), name)
+        except LookupError:
+            raise InputError(f'{name!r} is unknown. Give one such as "cp1252".') from None
+        return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
 
 
 _FOR_FILES = (

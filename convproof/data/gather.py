@@ -1,0 +1,105 @@
+"""From tables to samples: convert the chosen columns, and join pairs into complex ones."""
+
+import numpy as np
+
+from convproof.data.columns import Chooser
+from convproof.data.pairs import Pair, joint_name
+from convproof.data.samples import Labels, Samples, counted, listing
+from convproof.data.spec import DataOptions
+from convproof.data.table import Column, Table
+from convproof.model.checks import Numbers
+from convproof.model.errors import InputError
+
+_REMEDIES = {
+    "inputs": "If it holds the labels, name it with target; otherwise leave it out with ignore.",
+    "targets": "Labels must be the only target, and labels must not be false.",
+}
+
+
+def to_samples(table: Table, target_table: Table | None, options: DataOptions) -> Samples:
+    """The samples in `table`, with the targets in `target_table` if there is one."""
+    first = second = Chooser(table, options)
+    if target_table is None:
+        inputs, targets = first.inputs_and_targets()
+        marks = [_decimal(first, inputs + targets)] * 2
+    else:
+        if len(table.lines) != len(target_table.lines):
+            raise InputError(
+                f"{table.source} has {counted(len(table.lines), 'row')} and {target_table.source} "
+                f"has {len(target_table.lines):,}. Give one row of each per sample."
+            )
+        second = Chooser(target_table, options)
+        inputs, targets = first.only_inputs(), second.only_targets()
+        marks = [_decimal(first, inputs), _decimal(second, targets)]
+    input_names, input_values = _gather(first, inputs, marks[0], "inputs")
+    labels: Labels | None = None
+    if options.labels and len(targets) > 1:
+        raise InputError(f"labels = true needs one target column, not {len(targets)}. Choose one.")
+    if len(targets) == 1 and (targets[0].is_text if options.labels is None else options.labels):
+        labels, target_values = second.table.labels(targets[0], declared=bool(options.labels))
+        target_names: tuple[str, ...] = (targets[0].title,)
+    else:
+        target_names, target_values = _gather(second, targets, marks[1], "targets")
+        if options.labels is None and _could_be_classes(target_values):
+            second.table.notes.append(
+                f"The target {target_names[0]} is fitted as a number. If its few values are "
+                "classes, set labels = true."
+            )
+    if target_table is not None:  # both files may have the same header
+        target_names = tuple(f"target {n}" if n in input_names else n for n in target_names)
+    return Samples(input_values, target_values, input_names, target_names, labels)
+
+
+def _decimal(chooser: Chooser, columns: list[Column]) -> str:
+    mark = chooser.options.decimal or chooser.table.decimal_mark(columns)
+    if mark == ",":
+        chooser.table.notes.append("The decimal mark is a comma.")
+    return mark
+
+
+def _could_be_classes(targets: Numbers) -> bool:
+    if targets.shape[1] > 1 or len(targets) < 20 or np.iscomplexobj(targets):
+        return False
+    return bool((targets == targets.round()).all()) and 2 <= len(np.unique(targets)) <= 10
+
+
+def _gather(
+    chooser: Chooser, columns: list[Column], decimal: str, role: str
+) -> tuple[tuple[str, ...], Numbers]:
+    """The names and the values (Q, n) of `columns`, with pairs joined."""
+    table = chooser.table
+    values = {column: table.numbers(column, decimal, _REMEDIES[role]) for column in columns}
+    pair_of = dict(chooser.pair_of)
+    if chooser.options.pairs and (len(columns) > 1 or role == "inputs"):
+        loose = [c for c in columns if c not in pair_of and not np.iscomplexobj(values[c])]
+        for pair in _adjacent(table, loose, role):
+            pair_of[pair.real] = pair_of[pair.imaginary] = pair
+    fields = list(dict.fromkeys(pair_of.get(column, column) for column in columns))
+    pairs = [field for field in fields if isinstance(field, Pair)]
+    for half in (h for pair in pairs for h in pair[1:] if np.iscomplexobj(values[h])):
+        raise InputError(
+            f"{table.source}: {half.title} is half of a pair by its name, but holds complex "
+            "numbers. Rename it, or set pairs = false."
+        )
+    is_complex = pairs or any(map(np.iscomplexobj, values.values()))
+    matrix = np.empty((len(table.lines), len(fields)), complex if is_complex else float)
+    for slot, field in zip(matrix.T, fields, strict=True):
+        if isinstance(field, Pair):
+            slot.real, slot.imag = values.pop(field.real), values.pop(field.imaginary)
+        else:
+            slot[:] = values.pop(field)
+    if pairs:
+        sums = listing([f"({pair.real.title}, {pair.imaginary.title})" for pair in pairs], most=4)
+        table.notes.append(f"Joined {sums} as the real and imaginary parts of the {role}.")
+    return tuple(f.name if isinstance(f, Pair) else f.title for f in fields), matrix
+
+
+def _adjacent(table: Table, columns: list[Column], role: str) -> list[Pair]:
+    if len(columns) % 2:
+        raise InputError(
+            f"{table.source}: the {role} have {counted(len(columns), 'real column')} "
+            f"({listing([column.title for column in columns])}), so one is left without a pair. "
+            "Choose columns with inputs, target or ignore, or remove pairs."
+        )
+    halves = zip(columns[::2], columns[1::2], strict=True)
+    return [Pair(joint_name(real, imaginary), real, imaginary) for real, imaginary in halves]
