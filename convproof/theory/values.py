@@ -1,0 +1,169 @@
+"""Numbers that are known from above, and formulas over them, evaluated with safe rounding."""
+
+import math
+import operator
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import sympy as sp
+from numpy.typing import ArrayLike
+
+from convproof.model import balls
+from convproof.model.checks import Floats
+from convproof.model.program import Arithmetic, program
+from convproof.theory.symbols import LATEX
+
+MAX_DIGITS = 8  # of a decimal that is shown as exact
+MAX_LENGTH = 120  # of an exact value worth showing
+SMALLEST = 1e-30  # arguments are raised to this, so that they do not underflow
+
+
+@dataclass(frozen=True)
+class Value:
+    """A number that is at most `upper`, with its closed form where one is known."""
+
+    upper: float
+    closed_form: sp.Expr | None = None
+
+    @staticmethod
+    def of(number: float) -> "Value":
+        """A number that is given. If it reads as a short decimal, that is its closed form."""
+        text = f"{number:.{MAX_DIGITS}g}"
+        short = math.isfinite(number) and float(text) == number
+        return Value(float(number), sp.Rational(text) if short else None)
+
+    @property
+    def exact(self) -> sp.Expr | None:
+        return self.closed_form
+
+
+@dataclass(frozen=True)
+class Step:
+    """One line of a derivation: `symbol` = `formula`, at `equation`, by `rules`."""
+
+    symbol: sp.Symbol
+    formula: sp.Expr
+    equation: str
+    rules: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A constant as reports show it. `value` is rounded up. `exact` is empty if none is known."""
+
+    name: str
+    equation: str
+    formula: str
+    formula_latex: str
+    exact: str
+    exact_latex: str
+    value: float
+    rules: tuple[str, ...]
+
+    @property
+    def derivation(self) -> str:
+        return ", ".join(self.rules)
+
+
+def substituted(steps: Iterable[Step]) -> dict[sp.Symbol, sp.Expr]:
+    """Each step's formula with the earlier steps put in."""
+    formulas: dict[sp.Symbol, sp.Expr] = {}
+    for step in steps:
+        formulas[step.symbol] = step.formula.xreplace(formulas)
+    return formulas
+
+
+def tabulate(steps: Iterable[Step], given: Mapping[sp.Symbol, Value]) -> list[Constant]:
+    """The constants that `steps` define. Each formula must increase with each of its symbols."""
+    values, constants = dict(given), []
+    for step in steps:
+        value = values[step.symbol] = apply(step.formula, values)
+        exact = value.exact
+        constants.append(
+            Constant(
+                name=step.symbol.name,
+                equation=step.equation,
+                formula=as_text(step.formula),
+                formula_latex=as_latex(step.formula),
+                exact="" if exact is None else as_text(exact),
+                exact_latex="" if exact is None else as_latex(exact),
+                value=value.upper,
+                rules=step.rules,
+            )
+        )
+    return constants
+
+
+def apply(formula: sp.Expr, values: Mapping[sp.Symbol, Value]) -> Value:
+    """The value of a formula that increases with each of its symbols."""
+    if formula.is_Symbol:
+        return values[formula]
+    if isinstance(formula, sp.Max | sp.Min):  # only the one that wins needs a closed form
+        choose = max if isinstance(formula, sp.Max) else min
+        return choose((apply(a, values) for a in formula.args), key=lambda value: value.upper)
+    if formula.has(sp.Max, sp.Min):
+        names = {choice: sp.Dummy() for choice in formula.atoms(sp.Max, sp.Min)}
+        chosen = {name: apply(choice, values) for choice, name in names.items()}
+        return apply(formula.xreplace(names), {**values, **chosen})
+    used = {symbol: values[symbol] for symbol in formula.free_symbols}
+    upper = evaluate_above(formula, {symbol: value.upper for symbol, value in used.items()})
+    if any(value.exact is None for value in used.values()):
+        return Value(upper)
+    exact = sp.expand(formula.xreplace({symbol: value.exact for symbol, value in used.items()}))
+    return Value(upper, exact if len(str(exact)) <= MAX_LENGTH else None)
+
+
+def as_text(expression: sp.Expr) -> str:
+    """The formula as a claim file spells it."""
+    return str(expression).replace("Max(", "max(").replace("Min(", "min(")
+
+
+def as_latex(expression: sp.Expr) -> str:
+    return str(sp.latex(expression, symbol_names=LATEX))
+
+
+def evaluate_above(formula: sp.Expr, values: Mapping[sp.Symbol, float]) -> float:
+    with balls.precision():
+        return balls.above(balls.evaluate(formula, values))
+
+
+_ARRAYS: Arithmetic = {
+    "rational": lambda number: np.float64(float(number)),
+    "add": operator.add,
+    "mul": operator.mul,
+    "power": lambda x, exponent: x ** float(exponent),
+    "min": np.minimum,
+    "max": np.maximum,
+}
+
+
+def arrays_above(
+    formula: sp.Expr, numbers: Mapping[sp.Symbol, float], arrays: Mapping[sp.Symbol, ArrayLike]
+) -> Floats:
+    """Upper bounds on an increasing formula, over arrays. NaN where an entry is NaN or negative.
+
+    The formula must lose no digits to cancellation, so that its rounding error is a small multiple
+    of 2⁻⁵³ per operation. Underflow would break that, so there balls take over.
+    """
+    given = np.broadcast_arrays(*(np.asarray(a, np.float64) for a in arrays.values()))
+    raised = [np.maximum(array, SMALLEST) for array in given]
+    symbols = (*numbers, *arrays)
+    code = program(formula, symbols=symbols)
+    try:
+        with np.errstate(all="ignore", under="raise"):
+            (result,) = code.run(_ARRAYS, *map(np.float64, numbers.values()), *raised)
+            result = result * (1 + len(code.steps) * 2.0**-50)
+    except FloatingPointError:
+        rows = zip(*(array.flat for array in raised), strict=True)
+        points = (dict(zip(symbols, (*numbers.values(), *row), strict=True)) for row in rows)
+        result = np.reshape([evaluate_above(formula, point) for point in points], given[0].shape)
+    valid = np.logical_and.reduce([array >= 0 for array in given])
+    bounds: Floats = np.where(valid, np.where(np.isnan(result), np.inf, result), np.nan)[()]
+    return bounds
+
+
+def quotient_below(numerator: float, denominators: Floats) -> Floats:
+    """numerator/denominators, rounded toward zero."""
+    with np.errstate(all="ignore"):
+        return np.nextafter(numerator / denominators, 0.0)
