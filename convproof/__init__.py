@@ -8,9 +8,21 @@ from typing import Any
 
 _HOMES = {
     "Activation": "model.activation",
+    "ArmijoConjugateGradient": "model.methods",
+    "Backtracking": "model.methods",
+    "ConjugateGradient": "model.methods",
+    "CustomMethod": "model.methods",
     "Dataset": "model.dataset",
+    "GradientDescent": "model.methods",
     "InputError": "model.errors",
+    "Momentum": "model.methods",
     "Network": "model.network",
+    "Progress": "model.progress",
+    "Runs": "engine.train",
+    "SafeStep": "model.methods",
+    "prepare_dataset": "data.source",
+    "read_dataset": "data.source",
+    "train": "engine.train",
 }
 
 __all__ = list(_HOMES)

@@ -1,0 +1,70 @@
+"""The operations, beyond + - * /, that the engine's source may use on a number.
+
+Backpropagation, the methods and the monitor are written once, over any number type. These are the
+definitions for plain Python numbers, such as floats and Arb balls. `lanes.py` gives each one its
+meaning on SIMD vectors. That source never branches on a value, because the lanes of a vector
+would disagree: it selects with `where`.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba.extending import register_jitable
+
+Number = Any  # a float, a ball, or one float per lane
+Mask = Any  # a bool, or one per lane
+Buffer = Any  # a mutable sequence of numbers
+
+# Without reference counting, compiled code cannot allocate, and passing buffers around is free.
+JIT_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def jitable(function: _Function) -> _Function:
+    """Let kernels call `function`, inlined. It stays an ordinary Python function too."""
+    return cast(_Function, register_jitable(forceinline=True, **JIT_OPTIONS)(function))
+
+
+def where(mask: Mask, chosen: Number, otherwise: Number) -> Number:
+    """`chosen` where `mask` holds, and `otherwise` elsewhere."""
+    return chosen if mask else otherwise
+
+
+def anywhere(mask: Mask) -> bool:
+    """Whether `mask` holds on some lane."""
+    return bool(mask)
+
+
+def maximum(a: Number, b: Number) -> Number:
+    """The larger number. If either is NaN, `b`."""
+    return a if a > b else b
+
+
+def minimum(a: Number, b: Number) -> Number:
+    """The smaller number. If either is NaN, `b`."""
+    return a if a < b else b
+
+
+def add_product(total: Number, a: Number, b: Number) -> Number:
+    """total + a·b, summed over the samples if `a` and `b` hold several."""
+    return total + a * b
+
+
+def raise_peak(peak: Number, values: Number) -> Number:
+    """The larger of `peak` and |values|, over the samples if `values` holds several."""
+    return maximum(abs(values), peak)
+
+
+def per_sample(value: Number) -> Number:
+    """`value`, repeated for each sample that a signal holds."""
+    return value
+
+
+@jitable
+def dot(a: Buffer, b: Buffer) -> Number:
+    """The inner product of two buffers."""
+    total = a[0] * b[0]
+    for i in range(1, len(a)):
+        total = total + a[i] * b[i]
+    return total

@@ -1,0 +1,103 @@
+"""Compile a generated module, and keep its machine code on disk.
+
+Numba's own cache key leaves out JIT options and callees in other files, so it can return stale
+code. Hence each kernel is a module of its own with one signature, named by a hash of everything
+that shapes it.
+"""
+
+import hashlib
+import os
+import pickle
+import shutil
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import llvmlite
+import numba
+import platformdirs
+from llvmlite import binding
+
+from convproof.engine.arithmetic import JIT_OPTIONS
+from convproof.engine.lanes import CPU_FEATURES
+from convproof.model import methods
+from convproof.model.progress import Progress
+
+Kernel = Callable[..., int]
+
+_LOADED: dict[Any, Kernel] = {}
+_LOCK = threading.Lock()
+
+
+def folder() -> Path:
+    """Where kernels are kept. It is safe to delete."""
+    return Path(os.environ.get("CONVPROOF_CACHE") or platformdirs.user_cache_dir("convproof"))
+
+
+@cache
+def engine_digest() -> str:
+    """A hash of the engine's source, the compiler and the processor."""
+    digest = hashlib.sha256()
+    for path in [*sorted(Path(__file__).parent.glob("*.py")), Path(methods.__file__)]:
+        digest.update(path.read_bytes())
+    cpu = numba.config.CPU_NAME or binding.get_host_cpu_name()
+    tools = numba.__version__, llvmlite.__version__, sys.implementation.cache_tag
+    digest.update(repr((tools, cpu, CPU_FEATURES)).encode())
+    return digest.hexdigest()
+
+
+def load(
+    source: str, arguments: tuple[Any, ...], hooks: Mapping[str, Any], progress: Progress
+) -> Kernel:
+    """The function `entry` of `source`, compiled for arguments like these.
+
+    `hooks` are users' functions that the source names. No hash covers what those may refer to, so
+    a kernel that has any is kept in memory only.
+    """
+    key = source, *hooks.values()
+    with _LOCK:
+        if key not in _LOADED:
+            signature = tuple(numba.typeof(argument) for argument in arguments)
+            _LOADED[key] = _load(source, signature, hooks, progress)
+        return _LOADED[key]
+
+
+def _load(source: str, signature: Any, hooks: Mapping[str, Any], progress: Progress) -> Kernel:
+    name = "convproof_" + hashlib.sha256((engine_digest() + source).encode()).hexdigest()[:32]
+    path = folder() / name / f"{name}.py"
+    if hooks or not any(path.parent.glob("**/*.nbc")):
+        progress.say("Compiling a kernel for this kind of network and method (a few seconds)")
+    if not hooks:
+        try:
+            _write(path, source)
+            return _compile(name, source, path, signature, {})
+        except OSError:
+            pass  # nowhere to write
+        except (pickle.UnpicklingError, EOFError):
+            shutil.rmtree(path.parent, ignore_errors=True)  # damaged; the next process rebuilds it
+    return _compile(name, source, None, signature, hooks)
+
+
+def _write(path: Path, source: str) -> None:
+    """Numba drops its cache when the file's time changes, so a file that exists is left alone."""
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
+            file.write(source)
+        Path(file.name).replace(path)
+
+
+def _compile(
+    name: str, source: str, path: Path | None, signature: Any, hooks: Mapping[str, Any]
+) -> Kernel:
+    module = sys.modules[name] = ModuleType(name)  # Numba finds a cached function's globals there
+    vars(module).update(hooks)
+    exec(compile(source, path or f"<{name}>", "exec"), vars(module))
+    compiler = numba.njit(signature, nogil=True, cache=path is not None, **JIT_OPTIONS)
+    kernel: Kernel = compiler(module.entry)
+    return kernel

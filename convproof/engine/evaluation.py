@@ -1,0 +1,129 @@
+"""The error and gradient over all samples, on lanes.
+
+The samples are cut into at most WIDTH groups. Each group is summed in order, and then the groups
+are. That order is the same whether the lanes hold WIDTH networks and take the groups in turn, or
+hold one network and take a group each. So a run's result does not depend on the layout.
+"""
+
+import numpy as np
+
+from convproof.engine.arithmetic import Number, jitable, raise_peak, where
+from convproof.engine.backprop import Wiring, backward, first_input, forward
+from convproof.engine.bench import GAUGE, GRADIENT, LAST_GAUGE, PARTIAL, Bench, Plan, Row
+from convproof.engine.lanes import SAMPLES, WIDTH
+from convproof.engine.rounding import Scale
+from convproof.engine.strips import aligned_zeros, lanes_at, spread, tiles_at
+from convproof.model.checks import Floats
+from convproof.model.dataset import Dataset
+from convproof.model.network import Network
+
+_LEAST_GROUP = 2  # tiles; closing a group costs a pass over the gradient
+
+
+def count_tiles(data: Dataset) -> tuple[int, int]:
+    """The number of tiles in all, and in a full group."""
+    tiles = -(-len(data) // SAMPLES)
+    return tiles, max(-(-tiles // WIDTH), min(tiles, _LEAST_GROUP))
+
+
+def pack(network: Network, data: Dataset, by_sample: bool) -> Floats:
+    """The data in the order in which `evaluate` copies it to the tape.
+
+    Tiles are filled up with copies of the last sample, whose weight in the sum is zero.
+    """
+    tiles, group_tiles = count_tiles(data)
+    targets, inputs = network.to_components(data.targets), network.to_components(data.inputs)
+    count = SAMPLES * (WIDTH * group_tiles if by_sample else tiles)
+    table = np.column_stack([targets, np.ones(len(data)), inputs])
+    table = np.pad(table, [(0, count - len(data)), (0, 0)], mode="edge")
+    table[len(data) :, targets.shape[1]] = 0.0
+    if not by_sample:
+        return table.reshape(tiles, SAMPLES, -1).transpose(0, 2, 1).ravel().copy()
+    packed = aligned_zeros(table.size // WIDTH)
+    by_lane = table.reshape(WIDTH, group_tiles, SAMPLES, -1).transpose(1, 3, 2, 0)
+    packed[:] = by_lane.reshape(-1, WIDTH)
+    return packed.ravel()
+
+
+@jitable
+def evaluate(net: Wiring, plan: Plan, bench: Bench, memory: Floats, zero: Number) -> Number:
+    """The error at `bench.weights`, penalty included. Its gradient goes to `bench.gradient`."""
+    columns = first_input(net.layers, net.parts) + net.parts * net.layers[0]
+    rows = len(bench.weights) + 1
+    total = lanes_at(memory, plan.offsets[GRADIENT], rows)
+    partial = lanes_at(memory, plan.offsets[PARTIAL], rows)
+    if plan.measures:
+        for i in range(len(bench.gauge)):
+            bench.gauge[i] = zero
+    tile, tiles = 0, plan.group_tiles if plan.by_sample else plan.tiles
+    while tile < tiles:
+        opening, end, squares = tile == 0, min(tile + plan.group_tiles, tiles), zero
+        while tile < end:
+            if plan.by_sample:
+                samples = tiles_at(plan.data, tile * columns * SAMPLES, columns)
+                for i in range(columns):
+                    bench.signal[i] = samples[i]
+            else:
+                for i in range(columns):
+                    bench.signal[i] = spread(plan.data, (tile * columns + i) * SAMPLES)
+            forward(net, bench.weights, bench.signal, bench.slope, zero)
+            if plan.measures:
+                _measure(net, plan, bench, columns)
+            squares += backward(net, bench.weights, bench.partial, bench.signal, bench.slope, zero)
+            tile += 1
+        bench.partial_total[0] = squares
+        for i in range(rows):
+            total[i] = partial[i] if opening else total[i] + partial[i]
+            partial[i] = zero
+    if plan.by_sample:
+        _join_lanes(plan, memory, rows)
+    error = 0.5 * bench.total[0]
+    if plan.penalty > 0.0:
+        for i in range(len(bench.weights)):
+            error = error + (plan.penalty * bench.weights[i]) * bench.weights[i]
+            bench.gradient[i] = bench.gradient[i] + (2.0 * plan.penalty) * bench.weights[i]
+    return error
+
+
+@jitable
+def _measure(net: Wiring, plan: Plan, bench: Bench, first: int) -> None:
+    """Raise the gauges to what is on the tape, and note residuals that a flat output cannot cut."""
+    depth = len(net.layers) - 1
+    for layer in range(depth):
+        end = first + net.parts * net.layers[layer + 1]
+        if plan.scales[layer, Scale.MEASURED]:
+            size, slope = bench.gauge[2 * layer], bench.gauge[2 * layer + 1]
+            for unit in range(first, end):
+                size = raise_peak(size, bench.signal[unit])
+                slope = raise_peak(slope, bench.slope[unit])
+            bench.gauge[2 * layer], bench.gauge[2 * layer + 1] = size, slope
+        if layer == depth - 1 and plan.steps == 0:
+            for unit in range(first, end):
+                flat = abs(bench.slope[unit]) < plan.scales[layer, Scale.FLAT]
+                residual = where(flat, bench.signal[unit] - bench.signal[unit - first], 0.0)
+                bench.state[Row.STUCK] = raise_peak(bench.state[Row.STUCK], residual)
+        first = end
+
+
+@jitable
+def _join_lanes(plan: Plan, memory: Floats, rows: int) -> None:
+    """Give every lane the sums and the peaks over all lanes."""
+    flat = memory[plan.offsets[GRADIENT] :]
+    everywhere = lanes_at(memory, 0, len(memory))
+    for row in range(rows):
+        total = flat[row, 0]
+        for lane in range(1, WIDTH):
+            total += flat[row, lane]
+        everywhere[plan.offsets[GRADIENT] + row] = total
+    if plan.measures:
+        for row in range(plan.offsets[GAUGE], plan.offsets[LAST_GAUGE]):
+            everywhere[row] = _largest(memory, row)
+        everywhere[Row.STUCK] = _largest(memory, Row.STUCK.value)
+
+
+@jitable
+def _largest(memory: Floats, row: int) -> float:
+    peak = 0.0
+    for lane in range(WIDTH):
+        peak = max(peak, memory[row, lane])
+    return peak

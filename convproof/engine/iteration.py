@@ -1,0 +1,78 @@
+"""One iteration of any method: judge the point just evaluated, and choose the next.
+
+Every lane evaluates one point per iteration, be it a start, a step or a shorter trial of a line
+search. So lanes that backtrack a different number of times all keep working.
+"""
+
+import math
+
+from convproof.engine import monitor
+from convproof.engine.arithmetic import Mask, Number, dot, jitable, where
+from convproof.engine.backprop import Wiring
+from convproof.engine.bench import Bench, Plan, Row, Rules, Stop
+from convproof.engine.rounding import UNIT
+from convproof.engine.rules import Iterate
+
+
+@jitable
+def iterate(
+    net: Wiring, rules: Rules, plan: Plan, bench: Bench, error: Number, zero: Number
+) -> None:
+    """`error` and `bench.gradient` belong to `bench.weights`, which then moves on."""
+    s = bench.state
+    s[Row.EVALUATIONS] = s[Row.EVALUATIONS] + 1.0
+    accepted = _search(plan, bench, error) if rules.searches else zero == zero
+    gradient = dot(bench.gradient, bench.gradient)
+    monitor.observe(net, plan, bench, accepted, error, gradient, zero)
+
+    at = Iterate(
+        bench.weights,
+        bench.gradient,
+        bench.last_gradient,
+        bench.direction,
+        bench.memory,
+        bench.sizes,
+        error,
+        s[Row.STEP],
+        s[Row.ETA],
+        s[Row.LENGTH],
+        plan.settings,
+    )
+    if rules.searches:
+        for i in range(len(bench.memory)):
+            bench.saved_memory[i] = bench.memory[i]
+    rules.direction(bench.proposal, at)
+    length = where(accepted, rules.step(bench.proposal, at), plan.shrink * s[Row.LENGTH])
+    if rules.searches:
+        for i in range(len(bench.memory)):
+            bench.memory[i] = where(accepted, bench.memory[i], bench.saved_memory[i])
+
+    slope, square = -gradient, gradient
+    if not rules.steepest:
+        slope, square = dot(bench.gradient, bench.proposal), dot(bench.proposal, bench.proposal)
+    s[Row.LENGTH] = length
+    s[Row.SLOPE] = where(accepted, slope, s[Row.SLOPE])
+    s[Row.DIRECTION] = where(accepted, square, s[Row.DIRECTION])
+    if not rules.steepest:
+        monitor.observe_direction(bench, accepted)
+    for i in range(len(bench.weights)):
+        base = where(accepted, bench.weights[i], bench.base[i])
+        direction = where(accepted, bench.proposal[i], bench.direction[i])
+        bench.base[i], bench.weights[i] = base, base + length * direction
+        if rules.searches or not rules.steepest:
+            bench.direction[i] = direction
+        if not rules.steepest:
+            bench.last_gradient[i] = where(accepted, bench.gradient[i], bench.last_gradient[i])
+
+
+@jitable
+def _search(plan: Plan, bench: Bench, error: Number) -> Mask:
+    """The Armijo test. A search ends once all that its step can gain is below rounding."""
+    s = bench.state
+    change, promised = error - s[Row.ERROR], -s[Row.LENGTH] * s[Row.SLOPE]
+    accepted = (s[Row.STEP] < 0.0) | ((change <= -plan.mu1 * promised) & (change < 0.0))
+    reason = where(error < math.inf, Stop.ROUNDING.value, Stop.NON_FINITE_TRIAL.value)
+    reason = where(s[Row.GRADIENT] == 0.0, Stop.ZERO_GRADIENT.value, reason)
+    hopeful = (promised > UNIT * s[Row.ERROR]) & (plan.shrink * s[Row.LENGTH] < s[Row.LENGTH])
+    monitor.stop(bench, ~(accepted | hopeful), reason)
+    return accepted

@@ -1,0 +1,160 @@
+"""Set a kernel to work: from checked arguments to the raw record of every run."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numba.core.errors import NumbaError
+
+from convproof.engine import cache, evaluation, rounding
+from convproof.engine.bench import GAUGE, LAST_GAUGE, SIGNAL, Plan, Row, Work, offsets
+from convproof.engine.kernel import HISTORY
+from convproof.engine.lanes import WIDTH
+from convproof.engine.pool import Pool, Worker
+from convproof.engine.recipe import Recipe
+from convproof.engine.rounding import Scale
+from convproof.model.checks import Floats
+from convproof.model.dataset import Dataset
+from convproof.model.errors import InputError
+from convproof.model.methods import Backtracking
+from convproof.model.network import Network
+from convproof.model.progress import SILENT, Progress
+
+_BLANK = {
+    -1.0: (
+        Row.STEP,
+        Row.TOLERANCE_STEP,
+        Row.TARGET_STEP,
+        Row.TARGET_SPENT,
+        Row.FIRST_RISE,
+        Row.LAST_RISE,
+    ),
+    math.inf: (Row.LEAST_GRADIENT, Row.ARMIJO, Row.DESCENT, Row.LEAST_LENGTH),
+    -math.inf: (Row.CURVATURE,),
+}
+
+
+@dataclass(frozen=True)
+class Record:
+    """What the kernel kept. Each array but the last two has a column per run."""
+
+    state: Floats  # by `Row`
+    peaks: Floats  # by `Size`
+    prefix: Floats
+    gauge: Floats
+    finals: Floats
+    history: Floats
+
+
+@dataclass(frozen=True)
+class Job:
+    """Everything about a call but its starts and rates."""
+
+    network: Network
+    data: Dataset
+    recipe: Recipe
+    penalty: float
+    steps: int
+    tolerance: float
+    target: float
+    stop: frozenset[str]
+    every: int
+    threads: int
+    layout: str = "auto"
+
+    @property
+    def late(self) -> int:
+        """The step at which the last tenth begins. It holds at least one up and down."""
+        return max(0, self.steps - max(2, self.steps // 10))
+
+    @property
+    def points(self) -> int:
+        return -(-self.steps // self.every) + 1 if self.every else 0
+
+    def run(self, starts: Floats, eta: Floats, progress: Progress = SILENT) -> Record:
+        return self._launch(self._plan(len(eta)), starts, eta, progress)
+
+    def saturated(self, weights: Floats) -> Any:
+        """Whether flat activations, and not a good fit, are what keeps the gradient small.
+
+        That is so if a residual is left, and either it sits on an output whose activation is flat,
+        or some hidden layer is flat at every unit and sample.
+        """
+        plan = replace(self, steps=0, every=0)._plan(len(weights))
+        plan.scales[:, Scale.MEASURED] = 1
+        plan = plan._replace(measures=True, penalty=0.0)
+        found = self._launch(plan, weights, np.ones(len(weights)), SILENT)
+        dead = (found.gauge[1::2] < plan.scales[:, Scale.FLAT, np.newaxis])[:-1].any(axis=0)
+        # Outputs that approach targets at the end of their range have a gradient of about residual².
+        return (found.state[Row.STUCK] ** 2 > self.tolerance) | (
+            dead & (2 * found.state[Row.ERROR] > self.tolerance * plan.terms)
+        )
+
+    def _plan(self, runs: int) -> Plan:
+        network, search = self.network, self.recipe.search or Backtracking()
+        tiles, group_tiles = evaluation.count_tiles(self.data)
+        # Passes over a tile, if lanes hold networks, or samples. Joining lanes costs about two.
+        by_network = -(-runs // (WIDTH * self.threads)) * tiles
+        by_sample = -(-runs // self.threads) * (group_tiles + 2) < by_network
+        if self.layout != "auto":
+            by_sample = self.layout == "samples"
+        scales = rounding.scales(network)
+        terms = len(self.data) * network.layers[-1] + (network.size if self.penalty else 0)
+        return Plan(
+            layers=np.array(network.layers, np.int64),
+            bias=int(network.bias),
+            offsets=offsets(network, self.recipe.memory),
+            data=evaluation.pack(network, self.data, by_sample),
+            tiles=tiles,
+            group_tiles=group_tiles,
+            by_sample=by_sample,
+            settings=np.array(self.recipe.settings, np.float64),
+            penalty=float(self.penalty),
+            mu1=float(search.mu1),
+            shrink=float(search.shrink),
+            steps=float(self.steps),
+            tolerance=self.tolerance * self.tolerance,
+            target=self.target,
+            stop_at_tolerance="tolerance" in self.stop,
+            stop_at_target="target" in self.stop,
+            stop_at_rise="rise" in self.stop,
+            late=float(self.late),
+            terms=float(network.parts * terms),
+            largest_input=float(np.abs(network.to_components(self.data.inputs)).max()),
+            scales=scales,
+            measures=bool(scales[:, Scale.MEASURED].any()),
+            every=self.every,
+        )
+
+    def _launch(self, plan: Plan, starts: Floats, eta: Floats, progress: Progress) -> Record:
+        blank = np.zeros(plan.offsets[SIGNAL])
+        for value, rows in _BLANK.items():
+            blank[list(rows)] = value
+        work = Work(
+            starts=np.require(starts, np.float64, "CWA"),
+            eta=np.require(eta, np.float64, "CWA"),
+            blank=blank,
+            results=np.empty((plan.offsets[LAST_GAUGE], len(eta))),
+            finals=np.empty(starts.shape),
+            history=np.full((len(eta), self.points if plan.every else 0, len(HISTORY)), np.nan),
+        )
+        Pool(self._kernel(plan, work, progress), plan, work, self.threads, progress).run()
+        state, peaks, prefix, gauge = np.split(work.results, plan.offsets[1 : GAUGE + 1])
+        return Record(state, peaks, prefix, gauge, work.finals, work.history)
+
+    def _kernel(self, plan: Plan, work: Work, progress: Progress) -> cache.Kernel:
+        worker = Worker(plan)
+        arguments = plan, work, worker.memory, worker.cursor, 1
+        try:
+            return cache.load(
+                self.recipe.module(self.network), arguments, self.recipe.hooks, progress
+            )
+        except NumbaError as problem:
+            if not self.recipe.hooks:
+                raise
+            names = " or ".join(hook.__name__ for hook in self.recipe.hooks.values())
+            raise InputError(
+                f"{names} could not be compiled. Use only arithmetic, loops and the functions of "
+                f"convproof.hooks, with where() in place of if. Numba says:\n{problem}"
+            ) from None

@@ -1,0 +1,95 @@
+"""How far rounding can move the computed error. Only a larger increase counts as a rise.
+
+With u = 2⁻⁵³, let u·a bound the rounding in a layer's outputs, and x their size. Through a layer
+whose largest row sum of |Re w| + |Im w| is N, and whose slopes are at most f1,
+
+    a ← f1·N·(a + (κ·fan_in + 1)·x) + 8·x_out.
+
+Over k terms, the residuals are then off by e = u·a·√k, and E by τ = e(√(2E) + e) + k·u·E.
+This is an estimate and not a proof: a rise that matters is confirmed in ball arithmetic.
+"""
+
+import math
+from enum import IntEnum
+from functools import lru_cache
+
+import numpy as np
+import sympy as sp
+
+from convproof.engine.arithmetic import Buffer, Number, jitable, maximum, where
+from convproof.engine.backprop import Wiring
+from convproof.engine.bench import Plan
+from convproof.engine.printer import as_numpy
+from convproof.model.activation import Activation, T
+from convproof.model.checks import Floats
+from convproof.model.network import Network
+
+UNIT = 2.0**-53
+_UNDERFLOW = 1e-300  # below this, rounding is no longer relative
+_FLAT = 1e-3  # a slope below this share of the activation's usual one counts as flat
+
+
+class Scale(IntEnum):
+    """What the monitor knows of a layer's activation."""
+
+    MEASURED = 0  # 1 if its size and slope are read off the tape, and 0 if the next two hold
+    SIZE = 1  # if measured: the least size to assume, which covers cancellation in the formula
+    SLOPE = 2
+    FLAT = 3
+
+
+_KNOWN = {"tanh": (0, 1, 1, _FLAT), "logistic": (0, 1, 0.25, _FLAT / 4), "identity": (1, 0, 1, 0)}
+
+
+def scales(network: Network) -> Floats:
+    """A row of `Scale` for each layer."""
+    layers = [network.activation] * len(network.hidden) + [network.output_activation]
+    return np.array([_scale(activation) for activation in layers], np.float64)
+
+
+@lru_cache(maxsize=256)
+def _scale(activation: Activation) -> tuple[float, float, float, float]:
+    for name, known in _KNOWN.items():
+        if activation == Activation.of(name):
+            return known
+    positive = np.geomspace(1e-6, 1e3, 100)
+    t = np.concatenate([-positive, [0.0], positive])
+    with np.errstate(all="ignore"):
+        value, slope = as_numpy(activation)(t)
+        allowed = 8 * (np.abs(value) + np.abs(t * slope))
+    excess = 0.0
+    for i in np.flatnonzero(np.isfinite(allowed) & (np.abs(t) <= 10))[::4]:
+        exact = activation.expression.evalf(30, subs={T: sp.Float(t[i], 30)})
+        excess = max(excess, float(abs(exact - sp.Float(value[i], 30))) / UNIT - allowed[i])
+    steepest = np.max(np.abs(slope), where=np.isfinite(slope), initial=0.0)
+    usual = min(steepest, np.fmax(abs(slope[len(positive)]), 1.0))
+    return 1, float(excess), 0, _FLAT * float(usual)
+
+
+@jitable
+def least_allowance(plan: Plan, error: Number) -> Number:
+    """A part of 2τ that needs no look at the weights."""
+    return (2.0 * UNIT * plan.terms) * error
+
+
+@jitable
+def allowance(
+    net: Wiring, plan: Plan, w: Buffer, gauge: Buffer, error: Number, zero: Number
+) -> Number:
+    """2τ at the weights `w`: the rounding in the difference of two errors."""
+    a, x, k = zero, zero + plan.largest_input, 0
+    for layer in range(len(net.layers) - 1):
+        widest = zero
+        for _ in range(net.layers[layer + 1]):
+            row = zero
+            for _ in range(net.parts * (net.layers[layer] + net.bias)):
+                row, k = row + abs(w[k]), k + 1
+            widest = maximum(row, widest)
+        products = (net.parts * net.layers[layer] + 1) * maximum(x, net.bias)
+        x = maximum(gauge[2 * layer], plan.scales[layer, Scale.SIZE])
+        slope = maximum(gauge[2 * layer + 1], plan.scales[layer, Scale.SLOPE])
+        a = slope * widest * (a + products) + 8.0 * x
+    e = a * (UNIT * math.sqrt(plan.terms))
+    extra = 2.0 * e * (math.sqrt(2.0 * error) + e) + _UNDERFLOW
+    # An estimate that has overflowed must not excuse anything.
+    return least_allowance(plan, error) + where(extra < math.inf, extra, 0.0)

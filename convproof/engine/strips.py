@@ -1,0 +1,103 @@
+"""Buffers of vectors inside a kernel: a pointer and a length, with no checks on the index.
+
+Numba's own arrays test each index for a negative value and assume no alignment, and both cost
+time in the innermost loops.
+"""
+
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from convproof.engine.lanes import LANES, SAMPLES, TILE, WIDTH, shuffle, widen
+from convproof.model.checks import Floats
+
+ALIGNMENT = 8 * WIDTH  # bytes
+
+
+class Strip(types.Type):  # type: ignore[misc]
+    def __init__(self, item: Any) -> None:
+        self.item = item
+        super().__init__(f"strip({item})")
+
+
+@register_model(Strip)
+class _StripModel(models.StructModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Strip) -> None:
+        super().__init__(manager, kind, [("data", types.CPointer(kind.item)), ("size", types.intp)])
+
+
+def aligned_zeros(rows: int) -> Floats:
+    """A (rows, WIDTH) array that strips can be laid over.
+
+    It has a cache line of padding at each end, so that two threads never write to one line.
+    """
+    raw = np.zeros(rows * WIDTH + 24)
+    start = 8 + -raw.ctypes.data % 64 // 8
+    return raw[start : start + rows * WIDTH].reshape(rows, WIDTH)
+
+
+def _view(item: Any) -> Any:
+    def view(_: Any, array: Any, row: Any, size: Any) -> Any:
+        """`size` vectors from `row` of an aligned array on. The caller keeps the array alive."""
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            data = context.make_array(array)(context, builder, args[0]).data
+            first = builder.gep(builder.bitcast(data, LANES.llvm().as_pointer()), [args[1]])
+            members = builder.bitcast(first, item.llvm().as_pointer()), args[2]
+            return cgutils.make_anonymous_struct(builder, members)
+
+        return Strip(item)(array, types.intp, types.intp), emit
+
+    return intrinsic(view)
+
+
+lanes_at, tiles_at = _view(LANES), _view(TILE)
+
+
+@intrinsic
+def spread(_: Any, array: Any, start: Any) -> Any:
+    """The tile of SAMPLES adjacent floats from `start` on, each repeated on every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        packed = builder.bitcast(first, ir.VectorType(ir.DoubleType(), SAMPLES).as_pointer())
+        order = [i // WIDTH for i in range(TILE.count)]
+        return shuffle(builder, builder.load(packed, align=8), order)
+
+    return TILE(array, types.intp), emit
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    index = context.cast(builder, args[1], signature.args[1], types.intp)
+    return builder.gep(builder.extract_value(args[0], 0), [index], inbounds=True)
+
+
+def _indexes(strip: Any, index: Any) -> bool:
+    return isinstance(strip, Strip) and isinstance(index, types.Integer | types.IntEnumMember)
+
+
+type_callable(len)(lambda _: lambda s: types.intp if isinstance(s, Strip) else None)
+type_callable(operator.getitem)(lambda _: lambda s, i: s.item if _indexes(s, i) else None)
+type_callable(operator.setitem)(lambda _: lambda s, i, x: types.none if _indexes(s, i) else None)
+
+
+@lower_builtin(len, Strip)
+def _length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.extract_value(args[0], 1)
+
+
+@lower_builtin(operator.getitem, Strip, types.Any)
+def _get(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.load(_address(context, builder, signature, args), align=ALIGNMENT)
+
+
+@lower_builtin(operator.setitem, Strip, types.Any, types.Any)
+def _set(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    value = widen(context, builder, args[2], signature.args[2], signature.args[0].item.count)
+    builder.store(value, _address(context, builder, signature, args), align=ALIGNMENT)
+    return context.get_dummy_value()

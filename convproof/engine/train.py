@@ -1,0 +1,175 @@
+"""`train`: many networks, one call."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from convproof.engine import verdicts
+from convproof.engine.launch import Job
+from convproof.engine.pool import available_threads
+from convproof.engine.recipe import recipe_for
+from convproof.model import limits
+from convproof.model.checks import Floats, Numbers, finite_array, real_number, whole_number
+from convproof.model.dataset import Dataset
+from convproof.model.errors import InputError, suggest
+from convproof.model.methods import GradientDescent, Method, SafeStep
+from convproof.model.network import Network
+from convproof.model.progress import SILENT, Progress
+
+STOPS = ("tolerance", "target", "rise")
+LAYOUTS = ("auto", "networks", "samples")
+_DEFAULT = GradientDescent()
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """`table` has one row per run, and `weights` the final weights, shaped like the starts.
+
+    `history`, if asked for, has the columns run, step, evaluations, error and gradient.
+    """
+
+    table: pd.DataFrame
+    weights: Numbers
+    history: pd.DataFrame | None = None
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __repr__(self) -> str:
+        counts = self.table["outcome"].value_counts()
+        outcomes = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
+        return f"Runs({len(self)}: {self.table['monotone'].sum()} monotone; {outcomes})"
+
+
+def train(
+    network: Network,
+    data: Dataset,
+    method: Method = _DEFAULT,
+    *,
+    eta: ArrayLike | None = None,
+    weights: ArrayLike,
+    steps: int,
+    threads: int | None = None,
+    tolerance: float = 1e-6,
+    target_error: float | None = None,
+    stop: str | Iterable[str] = (),
+    history: int = 0,
+    layout: str = "auto",
+    progress: Progress = SILENT,
+) -> Runs:
+    """Train one network per row of `weights`, or one start at each of many rates.
+
+    eta: one rate, or one per run. For a line search it is the first trial step, and for `SafeStep`
+        a multiplier below 2; there it is 1 by default.
+    weights: shape (runs, network.size), such as `network.initial_weights(range(100))`.
+    steps: the number of updates. A run ends sooner only if it overflows, if its line search can
+        gain no more, or if `stop` says so.
+    threads: all available cores by default. No result depends on it.
+    tolerance: the gradient norm below which a run has converged.
+    target_error: adds columns that tell when the error first reached this.
+    stop: any of "tolerance", "target" and "rise".
+    history: keep the error and gradient at every so many steps.
+    layout: what the SIMD lanes hold. No result depends on it.
+    """
+    for name, value, kind in (("network", network, Network), ("data", data, Dataset)):
+        if not isinstance(value, kind):
+            raise InputError(
+                f"{name} is a {type(value).__name__}. Give a convproof.{kind.__name__}."
+            )
+    network.check_fits(data)
+    if layout not in LAYOUTS:
+        raise InputError(f"layout {layout!r} is unknown. {suggest(str(layout), LAYOUTS)}")
+    limits.refuse_above(limits.STEPS, whole_number("steps", steps, 0), "steps", "Use fewer.")
+    recipe = recipe_for(method, network, data)
+    job = Job(
+        network=network,
+        data=data,
+        recipe=recipe,
+        penalty=method.penalty,
+        steps=int(steps),
+        tolerance=real_number("tolerance", tolerance, low=1e-150),
+        target=-math.inf
+        if target_error is None
+        else real_number("target_error", target_error, closed=True),
+        stop=_reasons(stop, target_error),
+        every=whole_number("history", int(history) if history is True else history or 0, 0),
+        threads=available_threads() if threads is None else whole_number("threads", threads, 1),
+        layout=layout,
+    )
+    if eta is None and (recipe.search or isinstance(method, SafeStep)):
+        eta = 1.0
+    starts, rates = _pair_up(job, _starts(network, weights), check_rates(method, eta))
+    record = job.run(starts, rates, progress)
+    finals = network.from_components(record.finals)
+    return Runs(
+        table=verdicts.tabulate(job, record),
+        weights=finals[0] if len(finals) == 1 and np.ndim(weights) == 1 else finals,
+        history=verdicts.tabulate_history(record) if job.every else None,
+    )
+
+
+def check_rates(method: Method, eta: ArrayLike | None) -> Floats:
+    """`eta` as a vector of rates that `method` can use."""
+    if eta is None:
+        raise InputError(
+            f"eta is missing, and {method.name} needs it. Give one rate, or one per run."
+        )
+    rates = finite_array("eta", eta)
+    if rates.ndim > 1 or rates.size == 0 or np.iscomplexobj(rates) or isinstance(eta, bool):
+        raise InputError(
+            "eta is not a real number or a list of them. Give one rate, or one per run."
+        )
+    if rates.min() <= 0:
+        raise InputError(f"eta holds {rates.min():g}. Give rates above 0.")
+    if isinstance(method, SafeStep) and rates.max() >= 2:
+        raise InputError(
+            f"eta holds {rates.max():g}, but safe-step takes it as a multiplier. Keep it below 2."
+        )
+    return rates.reshape(-1)
+
+
+def _reasons(stop: str | Iterable[str], target_error: float | None) -> frozenset[str]:
+    reasons = list(stop) if isinstance(stop, Iterable) and not isinstance(stop, str) else [stop]
+    for reason in reasons:
+        if reason not in STOPS:
+            raise InputError(f"stop {reason!r} is unknown. {suggest(str(reason), STOPS)}")
+    if "target" in reasons and target_error is None:
+        raise InputError("stop has 'target', but there is no target_error. Give one.")
+    return frozenset(reasons)
+
+
+def _starts(network: Network, weights: ArrayLike) -> Floats:
+    count = math.prod(getattr(weights, "shape", ()))
+    limits.refuse_above(limits.STORED, count * network.parts, "weights in all", "Use fewer runs.")
+    starts = finite_array("weights", weights)
+    if starts.ndim not in (1, 2) or starts.shape[-1] != network.size or not starts.size:
+        raise InputError(
+            f"weights has shape {starts.shape}, but the network has {network.size} weights. "
+            f"Give shape (runs, {network.size})."
+        )
+    if not network.is_complex and np.iscomplexobj(starts) and starts.imag.any():
+        raise InputError(
+            'weights is complex, but the network\'s kind is "real". Give real weights.'
+        )
+    return network.to_components(np.atleast_2d(starts))
+
+
+def _pair_up(job: Job, starts: Floats, rates: Floats) -> tuple[Floats, Floats]:
+    runs = max(len(starts), len(rates))
+    if {len(starts), len(rates)} - {1, runs}:
+        raise InputError(
+            f"eta has {len(rates)} rates and weights has {len(starts)} rows. "
+            "Give one rate, or one per row."
+        )
+    limits.refuse_above(limits.RUNS, runs, "runs", "Use fewer in one call.")
+    limits.refuse_above(limits.STORED, runs * starts.shape[1], "weights in all", "Use fewer runs.")
+    limits.refuse_above(
+        limits.STORED, 4 * runs * job.points, "numbers of history", "Keep it less often."
+    )
+    return np.broadcast_to(starts, (runs, starts.shape[1])) if len(
+        starts
+    ) < runs else starts, np.broadcast_to(rates, runs)

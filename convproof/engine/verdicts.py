@@ -1,0 +1,129 @@
+"""From the kernel's raw record to a table with named verdicts, one row per run."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from convproof.engine.bench import Row, Size, Stop
+from convproof.engine.launch import Job, Record
+from convproof.model.checks import Floats
+from convproof.model.outcomes import Decay, Outcome
+
+_STOPS = pd.CategoricalDtype([reason.name.lower().replace("_", "-") for reason in Stop][1:])
+_OUTCOMES = pd.CategoricalDtype([outcome.value for outcome in Outcome])
+_DECAYS = pd.CategoricalDtype([verdict.value for verdict in Decay])
+_NOT_FALLING = 100  # allowances that the late steps promised, in a run whose error stood still
+
+
+def tabulate(job: Job, record: Record) -> pd.DataFrame:
+    """The columns are described in docs/training.md."""
+    s, flat = record.state, record.state[Row.GRADIENT] < job.tolerance * job.tolerance
+    with np.errstate(all="ignore"):
+        outcome = _outcomes(job, record, flat)
+        peaks, prefix = np.sqrt(_overflowed(record.peaks)), np.sqrt(_overflowed(record.prefix))
+        drift = np.sqrt(_overflowed(s[Row.DRIFT]))
+        growth = np.where(s[Row.STEP] > job.late, peaks[Size.V] / np.sqrt(s[Row.LATE_SIZE]), np.nan)
+    # A run that its caller stopped early has not had its chance.
+    unsettled = (outcome[Outcome.OSCILLATING] & (s[Row.STOP] == Stop.STEPS)) | outcome[
+        Outcome.NON_FINITE
+    ]
+    columns = {
+        "eta": s[Row.ETA],
+        "error_start": _overflowed(s[Row.FIRST_ERROR]),
+        "error_end": _overflowed(s[Row.ERROR]),
+        "gradient_end": np.sqrt(_overflowed(s[Row.GRADIENT])),
+        "gradient_least": np.sqrt(s[Row.LEAST_GRADIENT]),
+        "monotone": s[Row.RISES] == 0,
+        "first_rise": _count(s[Row.FIRST_RISE]),
+        "largest_rise": s[Row.LARGEST_RISE],
+        "rises": s[Row.RISES].astype(np.int64),
+        "gradient_decay": _verdict(flat & ~outcome[Outcome.NON_FINITE], unsettled),
+        "tolerance_step": _count(s[Row.TOLERANCE_STEP]),
+        "weights_settle": _verdict(outcome[Outcome.CONVERGED] & (drift < job.tolerance), unsettled),
+        "drift": drift,
+        "outcome": _categories(_OUTCOMES, outcome),
+        "stop": pd.Categorical.from_codes(
+            s[Row.STOP].astype(np.int8) - 1, dtype=_STOPS, validate=False
+        ),
+        "steps": s[Row.STEP].astype(np.int64),
+        "error_evaluations": s[Row.EVALUATIONS].astype(np.int64),
+        "gradient_evaluations": s[Row.STEP].astype(np.int64) + 1,
+        "curvature": s[Row.CURVATURE],
+        "rounding": s[Row.ALLOWANCE],
+        "V_growth": growth,
+    }
+    names = ["c2", "V", "Vinf", *(f"V{k + 2}" for k in range(len(peaks) - Size.INNER))]
+    columns |= dict(zip(names, peaks, strict=True))
+    columns |= {f"{name}_to_rise": size for name, size in zip(names, prefix, strict=True)}
+    columns |= {
+        "armijo_least": s[Row.ARMIJO],
+        "step_least": s[Row.LEAST_LENGTH],
+        "descent_least": np.ones(len(flat)) if job.recipe.steepest else s[Row.DESCENT],
+        "stretch_most": np.ones(len(flat)) if job.recipe.steepest else np.sqrt(s[Row.STRETCH]),
+    }
+    if job.target > -np.inf:
+        columns["target_step"] = _count(s[Row.TARGET_STEP])
+        columns["target_evaluations"] = _count(s[Row.TARGET_SPENT])
+    return pd.DataFrame(columns, copy=False)
+
+
+def tabulate_history(record: Record) -> pd.DataFrame:
+    run, point = np.nonzero(~np.isnan(record.history[:, :, 0]))
+    step, spent, error, gradient = record.history[run, point].T
+    columns = {
+        "run": run,
+        "step": step.astype(np.int64),
+        "evaluations": spent.astype(np.int64),
+        "error": _overflowed(error),
+        "gradient": np.sqrt(_overflowed(gradient)),
+    }
+    return pd.DataFrame(columns)
+
+
+def _outcomes(job: Job, record: Record, flat: Any) -> dict[str, Any]:
+    """A mask for each outcome. Each run is in exactly one."""
+    s = record.state
+    broken = s[Row.STOP] == Stop.NON_FINITE
+    flat = flat & ~broken
+    saturated = np.zeros_like(flat)
+    if flat.any():
+        saturated[flat] = job.saturated(record.finals[flat])
+    going = ~flat & ~broken
+    gave_up = s[Row.STOP] > Stop.NON_FINITE
+    rose_late = s[Row.LAST_RISE] >= np.maximum(s[Row.STEP] - (job.steps - job.late), 0)
+    # A cycle between points of equal error has no rise.
+    cycles = (
+        (s[Row.STEP] > job.late)
+        & (s[Row.LATE_ERROR] - s[Row.ERROR] <= s[Row.ALLOWANCE])
+        & (s[Row.PROMISED] > _NOT_FALLING * s[Row.ALLOWANCE])
+    )
+    oscillating = going & ~gave_up & (rose_late | cycles)
+    return {
+        Outcome.CONVERGED: flat & ~saturated,
+        Outcome.DESCENDING: going & ~gave_up & ~oscillating,
+        Outcome.OSCILLATING: oscillating,
+        Outcome.SATURATED: saturated,
+        Outcome.STALLED: going & gave_up,
+        Outcome.NON_FINITE: broken,
+    }
+
+
+def _categories(kind: pd.CategoricalDtype, masks: dict[str, Any]) -> pd.Categorical:
+    codes = sum(masks[name] * np.int8(code) for code, name in enumerate(kind.categories))
+    return pd.Categorical.from_codes(codes, dtype=kind, validate=False)
+
+
+def _verdict(holds: Any, breaks: Any) -> pd.Categorical:
+    masks = {Decay.HOLDS: holds, Decay.TOO_EARLY: ~holds & ~breaks, Decay.BREAKS: breaks}
+    return _categories(_DECAYS, masks)
+
+
+def _count(values: Floats) -> Any:
+    """Whole numbers, missing where the kernel left -1."""
+    return pd.arrays.IntegerArray(values.astype(np.int64), values < 0)
+
+
+def _overflowed(values: Floats) -> Floats:
+    """NaN and infinity both mean that a norm could not be computed."""
+    return np.fmin(values, np.inf)

@@ -1,0 +1,18 @@
+"""What a user's own direction or step rule may call. See docs/methods.md."""
+
+from math import copysign, exp, log, sqrt, tanh
+
+from convproof.engine.arithmetic import dot, jitable, maximum, minimum, where
+
+__all__ = [
+    "copysign",
+    "dot",
+    "exp",
+    "jitable",
+    "log",
+    "maximum",
+    "minimum",
+    "sqrt",
+    "tanh",
+    "where",
+]
