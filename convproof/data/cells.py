@@ -14,16 +14,19 @@ from convproof.model.checks import Numbers
 _REAL = r" *[-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)? *"
 PAIR = re.compile(rf"\(({_REAL})[,;]({_REAL})\)")  # (1,2), as Octave, C++ and Fortran write it
 _PLAIN = (
-    *(("\xa0", " "), ("\u202f", " "), ("\t", " "), ("−", "-"), ("–", "-")),
+    *(("\u202f", "\xa0"), ("\t", " "), ("−", "-"), ("–", "-")),
     *(("*^", "e"), ("im", "j"), ("i", "j"), (" + ", "+"), (" - ", "-")),
     ("_", "?"),  # Python would read 1_0 as 10
 )
 # Each entry has a cheap test for whether the pattern can occur, the pattern, and its replacement.
 _REWRITES = (
-    (" ", re.compile(r" (?:(?= *[-+*j])|(?<=[-+*] ) *)"), ""),
+    ("\xa0", re.compile(r"\xa0(?<=\d\xa0)(?=\d{3}(?!\d))"), ""),  # between thousands
+    ("\xa0", re.compile(r"\xa0"), " "),
+    (" ", re.compile(r" (?:(?= *[-+*j)])|(?<=[-+*] ) *)"), ""),
     ("*", re.compile(r"\*(?<=[\d.]\*)j"), "j"),
     ("d", re.compile(r"d(?<=[\d.]d)(?=[-+]?\d)"), "e"),
-    ("(", re.compile(r"\([^j\n(]*\)"), "?"),  # to an accountant, (1.5) is negative
+    ("j", re.compile(r"j(?<=[\d.][-+]j)\*?([\d.,]+(?:e[-+]?\d+)?)"), r"\1j"),  # 1+j2
+    (")", re.compile(r"\)(?<!j\))"), "?"),  # to an accountant, (1.5) is negative
     (",", re.compile(r",(?!\d)"), "?"),
 )
 _MISSING = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "missing", "?"))
@@ -48,7 +51,7 @@ def parse(block: str, decimal: str = ".") -> Numbers | None:
 
     The mark that is not `decimal` may stand only between thousands.
     """
-    text = without_pairs(block).lower()
+    text = without_pairs(block).replace(" J", "?").lower()  # 5 J is in joules
     for old, new in _PLAIN:
         text = text.replace(old, new)
     thousands = "," if decimal == "." else "."
@@ -80,10 +83,10 @@ NUMERIC = frozenset((Kind.NUMBER, Kind.COMPLEX))
 
 def kind_of(cell: str) -> Kind:
     """What one cell looks like, with either decimal mark."""
-    text = " ".join(cell.lower().split())
-    if text in _MISSING or _INFINITE.fullmatch(text):
+    text = cell.strip().replace("\n", " ")
+    if text.lower() in _MISSING or _INFINITE.fullmatch(text.lower()):
         return Kind.MISSING
-    if text in ("i", "j", "im"):
+    if text.lower() in ("i", "j", "im"):
         return Kind.UNIT
     for decimal in ".," if "," in text else ".":
         if (value := parse(text, decimal)) is not None:

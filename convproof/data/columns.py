@@ -124,6 +124,11 @@ class Chooser:
                 )
             return [column for column in columns if self._variable(column) == named[0]]
         last = columns[-1]
+        for column in columns[:-1]:
+            if column.name.lower() in ("target", "label", "class", "output"):
+                self.table.notes.append(
+                    f"The target is the last column and not {column.name!r}; target changes that."
+                )
         if pair := self.pair_of.get(last):
             return [pair.real, pair.imaginary]
         if self.options.pairs and not self.options.labels:

@@ -35,7 +35,9 @@ def to_samples(table: Table, target_table: Table | None, options: DataOptions) -
     labels: Labels | None = None
     if options.labels and len(targets) > 1:
         raise InputError(f"labels = true needs one target column, not {len(targets)}. Choose one.")
-    if len(targets) == 1 and (targets[0].is_text if options.labels is None else options.labels):
+    if len(targets) == 1 and (
+        _holds_labels(targets[0]) if options.labels is None else options.labels
+    ):
         labels, target_values = second.table.labels(targets[0], declared=bool(options.labels))
         target_names: tuple[str, ...] = (targets[0].title,)
     else:
@@ -55,6 +57,10 @@ def _decimal(chooser: Chooser, columns: list[Column]) -> str:
     if mark == ",":
         chooser.table.notes.append("The decimal mark is a comma.")
     return mark
+
+
+def _holds_labels(column: Column) -> bool:
+    return column.is_text or getattr(column.content, "dtype", None) == np.bool_
 
 
 def _could_be_classes(targets: Numbers) -> bool:

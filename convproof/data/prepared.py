@@ -111,11 +111,14 @@ def _describe(samples: Samples) -> list[str]:
         targets = columns(samples.targets, samples.target_names, "target")
         target = first(samples.targets)
     inputs = columns(samples.inputs, samples.input_names, "input")
-    return [
+    notes = [
         f"{counted(len(samples.inputs), 'row')} of {inputs} and {targets}.",
-        f"First row: {first(samples.inputs)} → {target}.",
-        *([f"Labels: {labels}."] if labels else []),
+        f"First row: inputs {first(samples.inputs)}; target {target}.",
     ]
+    if labels:
+        sizes = listing([f"{size:,}" for size in np.bincount(labels.decode(samples.targets))])
+        notes.append(f"Labels: {labels}. Rows in each class: {sizes}.")
+    return notes
 
 
 def _hold_out(samples: Samples, options: DataOptions, notes: list[str]) -> NDArray[np.bool_]:

@@ -64,9 +64,9 @@ def _text(value: object, decimal: str | None) -> str:
     if isinstance(value, float):
         return repr(value).replace(".", decimal or ".")
     text = "" if value is None else str(value)
-    if decimal is None and "," in text and "." not in text and not cells.PAIR.search(text):
+    if decimal is None and text.rfind(",") > text.rfind(".") and not cells.PAIR.search(text):
         doubtful = "," not in cells.grouped(",").sub("", text)
-        kind = cells.kind_of(text)
-        if kind is cells.Kind.COMPLEX or (kind is cells.Kind.NUMBER and not doubtful):
-            return text.replace(",", ".")
+        value = cells.parse(text, ",")
+        if value is not None and (value.dtype.kind == "c" or not doubtful):
+            return text.replace(".", "").replace(",", ".")
     return text

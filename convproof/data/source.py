@@ -10,6 +10,7 @@ from convproof.data import arrays, builtin
 from convproof.data.files import SUFFIXES, read_table
 from convproof.data.gather import to_samples
 from convproof.data.prepared import Prepared, prepare
+from convproof.data.samples import counted
 from convproof.data.spec import DataOptions, DataSpec
 from convproof.data.table import Table
 from convproof.model.checks import Numbers
@@ -84,6 +85,8 @@ def _from_table(table: Table, options: DataOptions, base: Path) -> Prepared:
     is_file = isinstance(target, str) and target.lower().endswith(SUFFIXES)
     if is_file and not options.target_file and all(c.name != target for c in table.columns):
         options = options.model_copy(update={"target": None, "target_file": target})
+    if options.skip_rows:
+        table.notes.insert(0, f"Skipped the first {counted(options.skip_rows, table.unit)}.")
     if options.target_file is None:
         samples = to_samples(table, None, options)
         return prepare(samples, options, [f"Read {_short(table, base)}.", *table.notes])

@@ -5,10 +5,11 @@ Cells stay text until their column is chosen, so a column that is not used may h
 
 import re
 import reprlib
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import count
 
 import numpy as np
@@ -101,13 +102,13 @@ class Table:
 
     def complain(self, column: Column, row: int, text: str, problem: str) -> InputError:
         name = f" ({column.name})" if column.name else ""
-        if row == 0 and self.headerless and text.strip():
+        if row == 0 and self.headerless and cells.kind_of(text) is Kind.TEXT:
             problem += " If this is the header, set header = true; if a title, set skip_rows."
         shown = reprlib.repr(text.strip()) if text.strip() else "the cell"
         place = f"{self.source}, {self.unit} {self.lines[row]}, column {column.position}{name}"
         return InputError(f"{place}: {shown} {problem}")
 
-    def numbers(self, column: Column, decimal: str = ".", remedy: str = "") -> Numbers:
+    def numbers(self, column: Column, decimal: str, remedy: str) -> Numbers:
         """The column's values. `remedy` is offered if the whole column is text."""
         if not isinstance(column.content, list):
             kind = np.complex128 if np.iscomplexobj(column.content) else np.float64
@@ -136,8 +137,10 @@ class Table:
             problem = "is not a finite number. Give one, or remove the row."
         elif kind in cells.NUMERIC:
             problem = f"is not a number with {decimal!r} as its decimal mark. Use one mark only."
+        elif column.is_text:
+            problem = f"is not a number. {remedy}"
         else:
-            problem = f"is not a number. {remedy if remedy and column.is_text else 'Correct it.'}"
+            problem = "is not a number. Correct it, or start the row with # if it is not a sample."
         return self.complain(column, row, text, problem)
 
     def decimal_mark(self, columns: list[Column]) -> str:
@@ -148,6 +151,9 @@ class Table:
         if found is None or (mark == "." and self.separator != ";"):
             return "."
         if comma and point:
+            for decimal, other in (".,", ",."):
+                if self._find(written, other, before=rf"\d\d\d\{decimal}\d"):  # as in 1,200.5
+                    return decimal
             problem = f"has a comma, but {point[2].strip()!r} has a point. Use one decimal mark"
             raise self.complain(*comma, f"{problem}, or set decimal if the other parts thousands.")
         if self._find(written, mark, unless=cells.grouped(mark)) is None:
@@ -160,10 +166,10 @@ class Table:
 
     @staticmethod
     def _find(
-        columns: list[Column], mark: str, unless: re.Pattern[str] | None = None
+        columns: list[Column], mark: str, before: str = r"\d", unless: re.Pattern[str] | None = None
     ) -> tuple[Column, int, str] | None:
-        """The first cell in which `mark` stands before a digit, outside matches of `unless`."""
-        pattern = re.compile(rf"{re.escape(mark)}\d")
+        """The first cell with `mark` just `before` a pattern, outside matches of `unless`."""
+        pattern = re.compile(re.escape(mark) + before)
         for column in columns:
             row = 0
             for block in column.content:
@@ -179,13 +185,25 @@ class Table:
     def labels(self, column: Column, *, declared: bool) -> tuple[Labels, Floats]:
         """The classes in `column`, and its targets. Unless the user `declared` that these are
         labels, anything that looks like a damaged number or a slip is refused."""
-        texts = list(column.texts())
+        tidy = cache(lambda text: " ".join(unicodedata.normalize("NFKC", text).split()))
+        texts = list(map(tidy, column.texts()))
         sizes = Counter(texts)
-        spellings: dict[str, str] = {}
+        limits.refuse_above(
+            limits.CELLS,
+            len(sizes) * len(texts),
+            f"encoded labels in {self.source}",
+            "Choose another column with target.",
+        )
+        spellings: dict[object, str] = {}
         for text in sizes:
-            twin = spellings.setdefault(text.casefold(), text)
+            size = _natural(text)[0]
+            twin = spellings.setdefault(
+                size if size < np.inf else text.casefold().rstrip(".,;:"), text
+            )
             if not text:
                 problem = "is empty. Give it a label, or remove the row."
+            elif twin != text and size < np.inf:
+                problem = f"is the same number as {twin!r}. Write them alike."
             elif declared and text != "nan":
                 continue
             elif cells.kind_of(text) is Kind.MISSING:
@@ -193,7 +211,9 @@ class Table:
             elif _STARTS_AS_NUMBER.match(text):
                 problem = "is not a number. Correct it, or set labels = true if it names a class."
             elif twin != text:
-                problem = f"differs from {twin!r} only in case. Match them, or set labels = true."
+                problem = (
+                    f"is nearly {twin!r}. Write them alike, or set labels = true if they differ."
+                )
             else:
                 continue
             raise self.complain(column, texts.index(text), text, problem)
@@ -214,4 +234,4 @@ class Table:
 def _natural(text: str) -> tuple[float, str]:
     """Numbers in order of size, and then words."""
     value = cells.parse(text)
-    return (np.inf if value is None else float(value[0].real), text)
+    return (np.inf if value is None or np.iscomplexobj(value) else float(value[0]), text)

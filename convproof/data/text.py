@@ -56,6 +56,8 @@ def _check_size(lines: Iterable[str], source: str, separator: str, skipped: int)
     for line in islice(lines, skipped, None):
         if line[0] not in "\n#%":
             rows, last = rows + 1, line
+            if rows > limits.ROWS:
+                limits.refuse_above(limits.ROWS, rows, f"or more rows in {source}", "Use fewer.")
     width = len(last.split(None if separator == " " else separator))
     check_size(source, rows, width)
 
@@ -65,7 +67,7 @@ def _split(lines: Iterable[str], separator: str, strict: bool = True) -> "Reader
         lines = (" ".join(line.split()).replace(" + ", "+").replace(" - ", "-") for line in lines)
     if separator in ", ":
         lines = (_close_pairs(line) if "(" in line else line for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t", strict=strict)
 
 
 def _close_pairs(line: str) -> str:

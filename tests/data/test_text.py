@@ -1,0 +1,197 @@
+import contextlib
+import re
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from convproof.data.source import read_dataset
+from convproof.model import limits
+from convproof.model.errors import InputError
+
+COMPLEX = [[1.5 + 2j, -0.25j, 3], [1j, 4, -0.5 - 1j]]
+REAL = [[1.5, -2, 3], [4, 0.25, -6]]
+
+
+def rows(prepared):
+    return np.hstack([prepared.train.inputs, prepared.train.targets]).tolist()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b,d\n1.5+2j,-0.25j,3\n1j,4,-0.5-1j\n",
+        "1.5+2i,0+-0.25i,3+0i\n0+1i,4+0i,-0.5+-1i",
+        "i,4,-0.5-i\n1.5+2i,-0.25i,3\n",
+        "1.5 + 2.0im\t0.0 - 0.25im\t3.0 + 0.0im\n0.0 + 1.0im\t4.0 + 0.0im\t-0.5 - 1.0im\n",
+        "  1.5 + 2.0i   0.0 - 0.25i   3.0 + 0.0i\n  0.0 + 1.0i   4.0 + 0.0i  -0.5 - 1.0i\n",
+        "1.5 + 2.*I,-2.5*^-1*I,3.\nI,4,-0.5 - I\n",
+        "# a b d\n (1.5+2j)  (0-0.25j)  (3+0j)\n (0+1j)  (4+0j)  (-0.5-1j)\n",
+        "# name: z\n# rows: 2\n# columns: 3\n (1.5,2) (0,-0.25) (3,0)\n (0,1) (4,0) (-0.5,-1)\n",
+        "(1.5, 2),(0, -0.25),(3, 0)\n(0, 1),(4, 0),(-0.5, -1)\n",
+        '"(1.5,2)";"(0,-0.25)";3\n"(0,1)";4;"(-0.5,-1)"\n',
+        ",a,b,d\n7,(1.5+2j),-0.25j,(3+0j)\n2,1j,(4+0j),(-0.5-1j)\n",
+        ",0,1,2\n0,(1.5+2j),-0.25j,(3+0j)\n1,1j,(4+0j),(-0.5-1j)\n",
+        '"a" "b" "d"\n"1" 1.5+2i 0-0.25i 3+0i\n"2" 0+1i 4+0i -0.5-1i\n',
+        "\ufeffRig 2, noon;;\r\nA;B;D\r\n1,5+2i;-0,25i;3\r\n;;\r\ni;4;-0,5-i\r\n",
+        "a_re,a_im,Real(b),Imag(b),I,Q\n1.5,2,0,-0.25,3,0\n0,1,4,0,-0.5,-1\n",
+        "I1,I2,Q1,Q2,dIm,dRe\n1.5,0,2,-0.25,0,3\n0,4,1,0,-1,-0.5\n",
+        "re,im,re,im,re,im\n1.5,2,0,-0.25,3,0\n0,1,4,0,-0.5,-1\n",
+    ],
+)
+def test_complex_tables_as_programs_write_them(read, text):
+    assert rows(read(text)) == COMPLEX[:: -1 if text.startswith("i") else 1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5, -2, 3,\r4, .25, -6,\r",
+        "sep=;\nx;y;d\n1,5;-2;3\n4;0,25;-6\n",
+        'x,y,d\n"1,5",-2,3\n4,"0,25",-6\n',
+        "1,5 -2 3\n4 0,25 -6\n",
+        "x|y|d\n1.5|-2|3\n4|0.25|-6\n",
+        "Run 3 of 12\nx y d\n1.5\t-2   3\n\n4 0.25 -6\n",
+        "Rate,1000\nGain,2\nx,y,d\n1.5,-2,3\n% halfway\n4,0.25,-6\n\n\n",
+        "Report,draft,final\n\nx,y,d\n1.5,-2,3\n4,0.25,-6\n",
+        "Morning\n1.5,-2,3\n4,0.25,-6\n",
+        "x\ty\td\n1.5\t-2\t3\n  \n4\t0.25\t-6\n",
+        "i,j,k\n1.5,-2,3\n4,0.25,-6\n",
+        "#,x,y,d\n1,1.5,-2,3\n2,4,0.25,-6\n",
+        "Sample,x,y,d\n1,1.5,-2,3\n2,4,0.25,-6\n",
+        "ID,x,y,d\nA7,1.5,-2,3\nB2,4,0.25,-6\n",
+        ",Unnamed: 0,x,y,d\n0,0,1.5,-2,3\n1,1,4,0.25,-6\n",
+        "x,,y,d\n1.5,,-2,3\n4,,0.25,-6\n",
+    ],
+)
+def test_untidy_tables_read_as_clean_ones(read, text):
+    prepared = read(text)
+    assert rows(prepared) == REAL
+    assert prepared.train.inputs.dtype == np.float64
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,y\n1,2\n\n# note\n3,4x\n5,6", "data.csv, line 5, column 2 (y): '4x' is not a number"),
+        ("x,y\n1,2\n,4\n", "line 3, column 1 (x): the cell is empty"),
+        ("x,y\n1,2\n#N/A,4\n", "line 3, column 1 (x): '#N/A' is not a finite"),
+        ("x,y\n1,2\n#DIV/0!,4\n", "line 3, column 1 (x): '#DIV/0!'"),
+        ("1,2x\n3,4\n5,6\n", "line 1, column 2: '2x' is not a number"),
+        ("NA,NA\n3,4\n5,6\n", "line 1, column 1: 'NA'"),
+        ("a re,a im,y\nV,V,A\n1,2,3\n", "line 2, column 1 (a re): 'V'"),
+        ("x,y\nV,V\n1,2\n3,4\n", "line 2, column 1 (x): 'V'"),
+        ("x,y\n1,2\nx,y\n3,4\n5,6\n", "line 3, column 1 (x): 'x'"),
+        ("x,y,d\n1,2,3\n4,5\n6,7,8\n", "line 3: '4,5' has 2 cells"),
+        ("x,y\n1,2\n4,5,6\n6,7\n8,9\n", "line 3: '4,5,6' has 3 cells"),
+        ("x,y\n1,5,2,5\n3,5,4,5\n", "2 cells, but the table has 4"),
+        ('x,y\n1,2\n3,"4\n5,6\n', "line 3 cannot be split"),
+        ("1,2,3\nx,y\n1,2\n3,4\n5,6\n7,8", "line 1 has numbers above the header"),
+        ("x;y\n1,5;2\n3.5;4\n", "'1,5' has a comma, but '3.5' has a point"),
+        (",x,y\n0,1,2\n1,3,4\nTotal,4,6\n", "line 4, column 1: 'Total'"),
+        ("x,y\n1,2 V\n3,4 V\n", "'2 V' is not a number"),
+        ("x,y\n1,a\n3,?\n4,b\n", "line 3, column 2 (y): '?' marks a missing value"),
+        ("x,y\n1,good\n3,Good.\n4,bad\n", "'Good.' is nearly 'good'"),
+        ("x,y\n1,a\n3,a\n", "is the only label"),
+        ("x,y\n" + "".join(f"0.5,name{i}\n" for i in range(30)), "one of 30 different texts"),
+        ("when,x,y\nMonday,1,2\n", "leave it out with ignore"),
+        ("I,Q\n1,2\n", "target_file"),
+        ('""\n""\n', "only empty cells"),
+        ("x,y\n", "a header and no data"),
+        ("\n# nothing\n", "has no data"),
+    ],
+)
+def test_faults_are_named(read, text, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "option", "first"),
+    [
+        ("x\ty\n1,234\t2\n", {"decimal": ","}, [1.234, 2]),
+        ("x\ty\n1,234\t2\n", {"decimal": "."}, [1234, 2]),
+        ("x;y\n1.234;2\n", {"decimal": ","}, [1234, 2]),
+        ("0,1,2\n1.5,2.5,3.5\n", {"header": True}, [1.5, 2.5, 3.5]),
+        ("0,1,2\n1.5,2.5,3.5\n", {"header": False}, [0, 1, 2]),
+        ("x,400,410\n1,2,3\n4,5,6\n", {"header": True}, [1, 2, 3]),
+        ("400,410,kind\n" + "1,2,a\n3,4,b\n" * 10, {"header": True}, [1, 2, -1]),
+        ("Rig 2, noon\n1,2,3\n4,5,6\n", {"skip_rows": 1}, [1, 2, 3]),
+        ("".join(f"{i},0.5,2\n" for i in range(9)), {"index": True}, [0.5, 2]),
+        ("".join(f"{i},0.5,2\n" for i in range(9)), {"index": False}, [0, 0.5, 2]),
+        ("µ,y\n1,2\n".encode("cp1252"), {"encoding": "cp1252"}, [1, 2]),
+        ("x\ty\n1\t2\n".encode("utf-16"), {"encoding": "utf-16"}, [1, 2]),
+        ("x,y\n1,1st\n2,2nd\n", {"labels": True}, [1, -1]),
+    ],
+)
+def test_an_ambiguous_file_names_the_option_that_settles_it(read, text, option, first):
+    with pytest.raises(InputError, match=next(iter(option))):
+        read(text)
+    assert rows(read(text, **option))[0] == first
+
+
+def test_one_column_with_decimal_commas_is_not_two(read):
+    with pytest.raises(InputError, match="separator"):
+        read("x\n1,5\n2,25\n")
+    assert rows(read("x\n1,5\n2,25\n", separator=";", delay=-1)) == [[1.5, 2.25]]
+
+
+def test_a_missing_value_in_a_single_column_is_not_an_empty_row(read):
+    with pytest.raises(InputError, match="line 3, column 1"):
+        read('x\n1\n""\n3\n', delay=-1)
+
+
+def test_a_cell_with_both_marks_settles_them(read):
+    assert rows(read("x;y\n1.200,5;1.500\n")) == [[1200.5, 1500]]
+
+
+def test_notes_account_for_every_line(read):
+    notes = " ".join(read("Rig 2\n,x,y\n0,1,2\n\n# gap\n1,3,4\n").notes)
+    for words in ("line 1 as a title", "1 empty row and 1 comment", "row index", "2 rows of 1"):
+        assert words in notes
+    assert "First row: inputs 1; target 2." in notes
+
+
+def test_late_rows_are_read_and_located(read):
+    text = "x,y\n" + "1,2\n" * 20_000
+    assert read(text + "3+4i,5\n").train.inputs[-1, 0] == 3 + 4j
+    with pytest.raises(InputError, match="line 20003, column 2"):
+        read(text + "\n3,oops\n")
+
+
+def test_too_many_rows_are_refused_before_memory_is_taken(tmp_path, monkeypatch):
+    (tmp_path / "big.csv").write_text("1.2345678901234567,2.2345678901234567\n" * 100_000)
+    read_dataset(np.ones((2, 2)))
+    monkeypatch.setattr(limits, "ROWS", 90_000)
+    tracemalloc.start()
+    with pytest.raises(InputError, match="limit of 90,000"):
+        read_dataset(tmp_path / "big.csv")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 500_000
+
+
+@given(
+    table=st.integers(2, 4).flatmap(
+        lambda width: st.lists(
+            st.lists(st.floats(-0.99, 0.99), min_size=width, max_size=width), min_size=1, max_size=6
+        )
+    ),
+    marks=st.sampled_from([",.", ";.", ";,", "\t.", "\t,", " .", "|."]),
+    top=st.sampled_from(["", "header", "Bench 3, morning\nheader", "# made today\n\n"]),
+    ending=st.sampled_from(["\n", "\r\n", "\n\n"]),
+)
+def test_layouts_give_the_same_numbers(read, table, marks, top, ending):
+    separator, decimal = marks
+    top = top.replace("header", separator.join("abcd"[: len(table[0])]) + ending)
+    lines = [separator.join(repr(x).replace(".", decimal) for x in row) for row in table]
+    assert rows(read(top + ending.join(lines))) == table
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*'12.,,;\t \n\n\n"#i()x-', "1,2\n", "I,Q\n"]), max_size=25))
+def test_any_text_is_read_or_refused_with_a_message(read, pieces):
+    with contextlib.suppress(InputError):
+        assert 0 < len(read("".join(pieces)).train) <= "".join(pieces).count("\n") + 1
