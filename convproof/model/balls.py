@@ -1,7 +1,7 @@
 """Ball arithmetic (Arb), with its traps closed.
 
 A ball encloses a real number. A comparison of balls means "certainly", so on overlap both `<` and
-`>=` are false. An undefined result is a ball that is not finite, and every comparison with it fails.
+`>=` are false. An undefined result is a ball that is not finite: no comparison with it holds.
 """
 
 import math

@@ -13,11 +13,13 @@ from fractions import Fraction
 
 import sympy as sp
 
+from convproof.model import balls
 from convproof.model.errors import InputError, suggest
 
 MAX_LENGTH = 500
 MAX_DEPTH = 40
 MAX_POWER = 64
+MAX_ROOT = 100  # the denominator of a fractional power of a number
 MAX_DECADES = 300  # constants stay within the range of float64
 MAX_BITS = 4000  # of an exact rational
 
@@ -82,7 +84,7 @@ class _Reader:
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
                 operands = self.read(left, depth + 1), self.read(right, depth + 1)
                 if isinstance(op, ast.Pow):
-                    _check_power(operands[1], text)
+                    _check_power(*operands, text)
                 result = _OPERATORS[type(op)](*operands)
             case ast.Call(func=ast.Name(id=name), args=args, keywords=[]):
                 result = self.call(name, [self.read(arg, depth + 1) for arg in args], text)
@@ -110,8 +112,8 @@ class _Reader:
             raise InputError(f"{name} has {len(arguments)} arguments. Give it {wanted}.")
         if function is sp.exp:  # SymPy turns exp(n*log(x)) into the power x**n
             for term in sp.Add.make_args(arguments[0]):
-                if term.has(sp.log):
-                    _check_power(term.as_coeff_Mul()[0], text)
+                for logarithm in term.atoms(sp.log):
+                    _check_power(logarithm.args[0], term.as_coeff_Mul()[0], text)
         return function(*arguments)
 
 
@@ -125,22 +127,38 @@ def _literal(text: str) -> sp.Expr:
     return sp.Rational(Fraction(number))
 
 
-def _check_power(exponent: sp.Expr, text: str) -> None:
+def _check_power(base: sp.Expr, exponent: sp.Expr, text: str) -> None:
     """SymPy works a power out exactly as soon as it is built, so look at the exponent first."""
     constant = exponent if exponent.is_number else exponent.as_coeff_Add()[0]
     if abs(constant) > MAX_POWER:
         raise InputError(f"the power in {text!r} is too large. Keep it within ±{MAX_POWER}.")
+    # The exact form of 24**0.99999999999 has a hundred billion digits.
+    numbers = [factor.as_base_exp()[0] for factor in sp.Mul.make_args(base)]
+    has_number = any(n.is_Rational and abs(n) != 1 for n in numbers)
+    if has_number and constant.is_Rational and constant.q > MAX_ROOT:
+        raise InputError(
+            f"the power in {text!r} has too many digits. Write it as a fraction such as 1/3, "
+            f"with a denominator of at most {MAX_ROOT}."
+        )
 
 
 def _check_size(result: sp.Expr, text: str) -> None:
     for part in sp.preorder_traversal(result):
         if part.is_Pow:
-            _check_power(part.exp, text)
+            _check_power(part.base, part.exp, text)
         if part.is_Rational and max(abs(part.p), part.q).bit_length() > MAX_BITS:
             raise InputError(f"{text!r} has too many digits. Use simpler numbers.")
         if part.is_number:
             value = part.evalf()
-            if not value.is_real:
+            if not value.is_real or _may_divide_by_zero(part):
                 raise InputError(f"{text!r} is not a finite real number. Check its arguments.")
             if value and not 10.0**-MAX_DECADES / 10 <= abs(value) <= 10.0**MAX_DECADES * 10:
                 raise InputError(f"{text!r} is out of range. Keep it within 1e±{MAX_DECADES}.")
+
+
+def _may_divide_by_zero(number: sp.Expr) -> bool:
+    """SymPy evaluates 1/(log(4) - 2*log(2)) to a large finite number."""
+    if not (number.is_Pow and number.exp.is_negative):
+        return False
+    with balls.precision():
+        return bool(balls.ball(number.base).contains(0))

@@ -26,7 +26,7 @@ Y = sp.Symbol("y", real=True)
 @lru_cache(maxsize=4096)
 def attained_near(function: sp.Expr, upper: float, signed: bool) -> sp.Expr | None:
     """A value or limit of `function` (of its modulus, unless `signed`) that agrees with `upper`."""
-    if is_larger(function, MAX_NODES):
+    if is_larger(function, MAX_NODES) or _has_variable_power(function):
         return None
     for value in _candidates(function):
         if not value.is_number or value.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I, sp.AccumBounds):
@@ -96,6 +96,12 @@ def _critical_points(h: sp.Expr) -> Iterator[sp.Expr]:
             for factor, _ in rational.factor_list()[1]:
                 if factor.degree() <= 2 or factor.monoms() == [(4,), (2,), (0,)]:
                     yield from sp.roots(factor)
+
+
+def _has_variable_power(function: sp.Expr) -> bool:
+    """At a rational t, SymPy would work out 24**t exactly, however many digits that takes."""
+    powers = function.atoms(sp.Pow)
+    return any(p.exp.has(T) for p in powers) or any(e.has(sp.log) for e in function.atoms(sp.exp))
 
 
 def _degree(node: sp.Expr) -> int:

@@ -48,7 +48,7 @@ def spectral_norm(matrix: Numbers) -> Value:
 
 
 def _scaled(matrix: Numbers) -> tuple[Numbers, int]:
-    """`matrix`/2^exponent, with its largest part near 1, so that only negligible terms underflow."""
+    """`matrix`/2^exponent, with its largest part near 1, so that what underflows is negligible."""
     parts = np.ascontiguousarray(matrix).view(np.float64)
     exponent = math.frexp(max(parts.max(), -parts.min()))[1]
     with np.errstate(under="ignore"):

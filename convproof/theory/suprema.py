@@ -12,12 +12,21 @@ from flint import arb
 from convproof.model import balls
 from convproof.theory import intervals
 from convproof.theory.closed_forms import attained_near
-from convproof.theory.enclosures import Enclosures, Unconfirmed, halves, middle, place, slope
+from convproof.theory.enclosures import (
+    Enclosures,
+    Unconfirmed,
+    halves,
+    is_larger,
+    middle,
+    place,
+    slope,
+)
 from convproof.theory.intervals import Interval
 from convproof.theory.smoothness import Broken, smooth_form
 from convproof.theory.values import Value
 
 TOLERANCE = 2.0**-42  # the relative gap between upper and lower bound at which a search stops
+MAX_NODES, MAX_SUMS = 150, 12  # of a function that is worth multiplying out
 # A supremum may be a limit, which only points far out come close to.
 PROBES = (0, *(side * 2.0**power for side in (1, -1) for power in (0, 6, 24, 48)))
 
@@ -54,8 +63,7 @@ def supremum(expression: sp.Expr, order: int = 0, *, signed: bool = False) -> Su
         function = smooth_form(expression)
         for _ in range(order):
             function = slope(function)
-        with balls.precision():
-            lower, upper = _search(Enclosures(function), signed)
+        lower, upper = _bounds(function, signed)
     except Broken as fault:
         return Supremum(math.inf, trouble=str(fault), broken=True)
     except Unconfirmed as doubt:
@@ -68,6 +76,18 @@ def supremum(expression: sp.Expr, order: int = 0, *, signed: bool = False) -> Su
 def largest(*suprema: Supremum) -> Supremum:
     """The largest. Among infinite ones, a certain fault comes before a doubt."""
     return max(suprema, key=lambda s: (s.upper, s.broken))
+
+
+def _bounds(function: sp.Expr, signed: bool) -> tuple[float, float]:
+    with balls.precision():
+        try:
+            return _search(Enclosures(function), signed)
+        except Unconfirmed:
+            if is_larger(function, MAX_NODES) or function.count(sp.Add) > MAX_SUMS:
+                raise
+        # Terms that cancel far out, as in the curvature of log(1 + exp(t)), do so in one numerator.
+        numerator, denominator = sp.fraction(sp.together(function))
+        return _search(Enclosures(sp.expand_mul(numerator) / denominator), signed)
 
 
 def _search(function: Enclosures, signed: bool) -> tuple[float, float]:
@@ -108,6 +128,8 @@ def _search(function: Enclosures, signed: bool) -> tuple[float, float]:
             break
         for part in parts:
             push(part, bound)
-    if (upper := balls.above(bound)) == math.inf:
+    if not bound.is_finite():
         raise Unconfirmed(f"no finite bound was found {place(piece)}")
+    if (upper := balls.above(bound)) == math.inf:
+        raise Unconfirmed("the least bound found is too large for floating point")
     return balls.below(seen), upper

@@ -98,7 +98,7 @@ def _descent(rules: Rules) -> sp.Expr:
 
 @dataclass(frozen=True)
 class Derivation:
-    """`steps` define c0 and c3 to c8 in turn. The error cannot rise where η is below `threshold`."""
+    """`steps` define c0 and c3 to c8 in turn. The error cannot rise if η is below `threshold`."""
 
     steps: tuple[Step, ...]
     threshold: sp.Expr
