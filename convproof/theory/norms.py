@@ -1,7 +1,7 @@
 """Upper bounds on norms of the data, from floating point with its rounding error added.
 
 A sum of n products is off by at most n·2⁻⁵³/(1 - n·2⁻⁵³) times the sum of their moduli, in any
-order of summation (Higham, Accuracy and Stability of Numerical Algorithms, section 3.1).
+order of summation.
 """
 
 import math
