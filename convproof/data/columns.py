@@ -94,7 +94,7 @@ class Chooser:
         whole = all(text.isdecimal() for text in texts)
         has_header = any(other.name for other in self.table.columns)
         if (leads and has_header and not column.name) or (
-            _INDEX_NAME.fullmatch(column.name) and not any("." in text for text in texts)
+            _INDEX_NAME.fullmatch(column.name) and (whole or column.is_text)
         ):
             if texts[0].isdecimal() and not whole and all(map(str.isdecimal, texts[:-1])):
                 problem = "is not a row number. Remove the row, or set index = true."

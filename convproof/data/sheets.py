@@ -1,8 +1,10 @@
 """Excel workbooks."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
+from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -27,7 +29,7 @@ def read_workbook(path: Path, options: DataOptions) -> Table:
     ):
         sheet = _choose(path, {sheet.title: sheet for sheet in book.worksheets}, options)
         grid = Grid(f"{path}, sheet {sheet.title!r}", "row", None, options.header)
-        return grid.read(islice(_rows(sheet, options.decimal), options.skip_rows, None))
+        return grid.read(islice(_rows(sheet), options.skip_rows, None))
 
 
 def _choose(path: Path, sheets: dict[str, Any], options: DataOptions) -> Any:
@@ -48,25 +50,20 @@ def _choose(path: Path, sheets: dict[str, Any], options: DataOptions) -> Any:
 
 
 def _has_numbers(sheet: Any) -> bool:
-    texts = (text for _, row in islice(_rows(sheet, None), _GLANCE) for text in row)
+    texts = (text for _, row in islice(_rows(sheet), _GLANCE) for text in row)
     return any(cells.kind_of(text) in cells.NUMERIC for text in texts)
 
 
-def _rows(sheet: Any, decimal: str | None) -> Iterator[Row]:
+def _rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs state a smaller size, which would cut the table
     for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        yield line, [_text(value, decimal) for value in values]
+        yield line, [_text(value) for value in values]
 
 
-def _text(value: object, decimal: str | None) -> str:
-    """A cell as text, with one decimal mark for stored numbers and for complex ones, which a
-    spreadsheet keeps as text in its user's locale."""
-    if isinstance(value, float):
-        return repr(value).replace(".", decimal or ".")
-    text = "" if value is None else str(value)
-    if decimal is None and text.rfind(",") > text.rfind(".") and not cells.PAIR.search(text):
-        doubtful = "," not in cells.grouped(",").sub("", text)
-        value = cells.parse(text, ",")
-        if value is not None and (value.dtype.kind == "c" or not doubtful):
-            return text.replace(".", "").replace(",", ".")
-    return text
+def _text(value: object) -> str:
+    """A cell as text. A stored number is written exactly and with no decimal mark (1.5 as 15e-1),
+    since the cells that are text, such as complex ones, have the mark of their user's locale."""
+    if isinstance(value, float) and math.isfinite(value):
+        sign, digits, exponent = Decimal(repr(value)).as_tuple()
+        return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
+    return "" if value is None else str(value)

@@ -66,7 +66,7 @@ def _split(lines: Iterable[str], separator: str, strict: bool = True) -> "Reader
     if separator == " ":  # Julia and MATLAB put spaces inside a number: 1.0 + 2.0im
         lines = (" ".join(line.split()).replace(" + ", "+").replace(" - ", "-") for line in lines)
     if separator in ", ":
-        lines = (_close_pairs(line) if "(" in line else line for line in lines)
+        lines = (_close_pairs(line) if "(" in line and "j)" not in line else line for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t", strict=strict)
 
 

@@ -68,6 +68,12 @@ def test_a_sheet_mixes_stored_numbers_with_text_in_its_locale(tmp_path):
     assert (data.inputs.tolist(), data.targets.tolist()) == ([[1.5 + 2j], [2.5]], [[0.25], [0.5]])
 
 
+def test_text_cells_with_thousands_marks(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", data=[["1.200,5", "2.500", -2.5e-7]])
+    data = read_dataset(path)
+    assert (data.inputs.tolist(), data.targets.tolist()) == ([[1200.5, 2500]], [[-2.5e-7]])
+
+
 def test_several_sheets_need_a_choice(tmp_path):
     path = workbook(tmp_path / "a.xlsx", one=[[1, 2]], two=[[3, 4], [5, None]])
     with pytest.raises(InputError, match="Choose one with sheet"):
