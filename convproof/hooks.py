@@ -2,7 +2,8 @@
 
 from math import copysign, exp, log, sqrt, tanh
 
-from convproof.engine.arithmetic import dot, jitable, maximum, minimum, where
+from convproof.engine.arithmetic import dot, maximum, minimum, where
+from convproof.engine.jit import jitable
 
 __all__ = [
     "copysign",

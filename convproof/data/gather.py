@@ -4,11 +4,12 @@ import numpy as np
 
 from convproof.data.columns import Chooser
 from convproof.data.pairs import Pair, joint_name
-from convproof.data.samples import Labels, Samples, counted, listing
+from convproof.data.samples import Labels, Samples, listing
 from convproof.data.spec import DataOptions
 from convproof.data.table import Column, Table
 from convproof.model.checks import Numbers
 from convproof.model.errors import InputError
+from convproof.model.wording import counted
 
 _REMEDIES = {
     "inputs": "If it holds the labels, name it with target; otherwise leave it out with ignore.",

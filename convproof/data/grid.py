@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 
 from convproof.data.layout import Seen, find_layout
-from convproof.data.samples import counted, listing
+from convproof.data.samples import listing
 from convproof.data.table import BLOCK, Column, Table, block_of, check_size
 from convproof.model.errors import InputError
+from convproof.model.wording import counted
 
 Row = tuple[int, list[str]]  # a line's number, and its cells
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from convproof.data.samples import Labels, Samples, counted, listing, tapped, uniform
+from convproof.data.samples import Labels, Samples, listing, tapped, uniform
 from convproof.data.scaling import MEANING, Scaling
 from convproof.data.spec import DataOptions
 from convproof.model.checks import Floats, Numbers
 from convproof.model.dataset import Dataset
 from convproof.model.errors import InputError
+from convproof.model.wording import counted
 
 _SPLIT = 3  # Philox stream
 

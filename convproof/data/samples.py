@@ -88,7 +88,3 @@ def uniform(seed: int, stream: int, count: int) -> Floats:
 def listing(words: list[str], most: int = 8) -> str:
     """Words with commas between them, and the middle left out if they are many."""
     return ", ".join(words if len(words) <= most else [*words[: most - 2], "...", words[-1]])
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -10,13 +10,13 @@ from convproof.data import arrays, builtin
 from convproof.data.files import SUFFIXES, read_table
 from convproof.data.gather import to_samples
 from convproof.data.prepared import Prepared, prepare
-from convproof.data.samples import counted
 from convproof.data.spec import DataOptions, DataSpec
 from convproof.data.table import Table
 from convproof.model.checks import Numbers
 from convproof.model.dataset import Dataset
 from convproof.model.errors import InputError
 from convproof.model.schema import validate
+from convproof.model.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,24 +6,13 @@ meaning on SIMD vectors. That source never branches on a value, because the lane
 would disagree: it selects with `where`.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
-from numba.extending import register_jitable
+from convproof.engine.jit import jitable
 
 Number = Any  # a float, a ball, or one float per lane
 Mask = Any  # a bool, or one per lane
 Buffer = Any  # a mutable sequence of numbers
-
-# Without reference counting, compiled code cannot allocate, and passing buffers around is free.
-JIT_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-def jitable(function: _Function) -> _Function:
-    """Let kernels call `function`, inlined. It stays an ordinary Python function too."""
-    return cast(_Function, register_jitable(forceinline=True, **JIT_OPTIONS)(function))
 
 
 def where(mask: Mask, chosen: Number, otherwise: Number) -> Number:
@@ -54,6 +43,11 @@ def add_product(total: Number, a: Number, b: Number) -> Number:
 def raise_peak(peak: Number, values: Number) -> Number:
     """The larger of `peak` and |values|, over the samples if `values` holds several."""
     return maximum(abs(values), peak)
+
+
+def zero_like(value: Number) -> Number:
+    """An exact zero of the same type, even if `value` is not finite."""
+    return type(value)(0)
 
 
 def per_sample(value: Number) -> Number:

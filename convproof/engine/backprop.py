@@ -12,7 +12,8 @@ adds one sample's terms to (2.10)-(2.13).
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from convproof.engine.arithmetic import Buffer, Number, add_product, jitable, per_sample
+from convproof.engine.arithmetic import Buffer, Number, add_product, per_sample
+from convproof.engine.jit import jitable
 
 Activate = Callable[[Number], tuple[Number, Number]]  # u -> f(u), f'(u)
 

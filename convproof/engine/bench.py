@@ -2,15 +2,19 @@
 
 from collections.abc import Callable
 from enum import IntEnum, auto
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from convproof.engine.arithmetic import Buffer, jitable
+from convproof.engine.arithmetic import Buffer
 from convproof.engine.backprop import tape_length
-from convproof.engine.lanes import SAMPLES
-from convproof.engine.strips import lanes_at, tiles_at
+from convproof.engine.lanes import LANES, SAMPLES, TILE
+from convproof.engine.strips import Strip, make_strip
 from convproof.model.checks import Floats
 from convproof.model.network import Network
 
@@ -95,9 +99,8 @@ class Bench(NamedTuple):
     base: Buffer  # the last accepted point
     anchor: Buffer  # the point at which the last tenth began
     gradient: Buffer
-    total: Buffer  # one row: twice the error. It follows `gradient`, so one loop sums both.
+    total: Buffer  # one row: the error. It follows `gradient`, so that one loop sums both.
     partial: Buffer  # the gradient over one group of samples
-    partial_total: Buffer
     last_gradient: Buffer
     direction: Buffer
     proposal: Buffer  # the next direction, for the lanes that accept their step
@@ -107,8 +110,8 @@ class Bench(NamedTuple):
     slope: Buffer
 
 
-GAUGE, LAST_GAUGE, WEIGHTS, BASE, GRADIENT, PARTIAL, SIGNAL = map(
-    Bench._fields.index, ("gauge", "last_gauge", "weights", "base", "gradient", "partial", "signal")
+GAUGE, LAST_GAUGE, WEIGHTS, BASE, GRADIENT, SIGNAL = map(
+    Bench._fields.index, ("gauge", "last_gauge", "weights", "base", "gradient", "signal")
 )
 
 
@@ -125,6 +128,7 @@ class Plan(NamedTuple):
     """What a kernel is told at run time, so that one compilation serves every size."""
 
     layers: Integers
+    parts: int
     bias: int
     offsets: Integers  # the first row of each buffer of `Bench`, and the end
     # The data: `groups` groups of up to `group_tiles` tiles, `tiles` in all.
@@ -171,35 +175,25 @@ def offsets(network: Network, memory: int) -> Integers:
     rows["state"] = len(Row)
     rows["peaks"] = rows["prefix"] = rows["sizes"] = Size.INNER + max(depth - 2, 0)
     rows["gauge"] = rows["last_gauge"] = 2 * depth
-    rows["total"] = rows["partial_total"] = 1
+    rows["total"] = 1
     rows["memory"] = rows["saved_memory"] = memory * size
     rows["signal"] = rows["slope"] = SAMPLES * tape_length(network.layers, network.parts)
     return np.cumsum([0, *rows.values()], dtype=np.int64)
 
 
-@jitable
-def lay_out(memory: Floats, at: Integers) -> Bench:
-    size, sizes, gauges = at[WEIGHTS + 1] - at[WEIGHTS], at[2] - at[1], at[GAUGE + 1] - at[GAUGE]
-    kept, tape = at[17] - at[16], (at[SIGNAL + 1] - at[SIGNAL]) // SAMPLES
-    return Bench(
-        state=lanes_at(memory, 0, at[1]),
-        peaks=lanes_at(memory, at[1], sizes),
-        prefix=lanes_at(memory, at[2], sizes),
-        gauge=lanes_at(memory, at[3], gauges),
-        last_gauge=lanes_at(memory, at[4], gauges),
-        sizes=lanes_at(memory, at[5], sizes),
-        weights=lanes_at(memory, at[6], size),
-        base=lanes_at(memory, at[7], size),
-        anchor=lanes_at(memory, at[8], size),
-        gradient=lanes_at(memory, at[9], size),
-        total=lanes_at(memory, at[10], 1),
-        partial=lanes_at(memory, at[11], size),
-        partial_total=lanes_at(memory, at[12], 1),
-        last_gradient=lanes_at(memory, at[13], size),
-        direction=lanes_at(memory, at[14], size),
-        proposal=lanes_at(memory, at[15], size),
-        memory=lanes_at(memory, at[16], kept),
-        saved_memory=lanes_at(memory, at[17], kept),
-        signal=tiles_at(memory, at[18], tape),
-        slope=tiles_at(memory, at[19], tape),
-    )
+@intrinsic
+def lay_out(_: Any, memory: Any, starts: Any) -> Any:
+    """The `Bench` over `memory`, given the `offsets`."""
+    items = [TILE if i >= SIGNAL else LANES for i in range(len(Bench._fields))]
+    result = types.NamedTuple([Strip(item) for item in items], Bench)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        table = context.make_array(starts)(context, builder, args[1]).data
+        rows = [builder.load(cgutils.gep(builder, table, i)) for i in range(len(items) + 1)]
+        strips = []
+        for item, (first, end) in zip(items, pairwise(rows), strict=True):
+            size = builder.udiv(builder.sub(end, first), first.type(item.count // LANES.count))
+            strips.append(make_strip(context, builder, memory, args[0], item, first, size))
+        return context.make_tuple(builder, result, strips)
+
+    return result(memory, starts), emit

@@ -12,7 +12,7 @@ import shutil
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -23,12 +23,12 @@ import numba
 import platformdirs
 from llvmlite import binding
 
-from convproof.engine.arithmetic import JIT_OPTIONS
+from convproof.engine.jit import JIT_OPTIONS
 from convproof.engine.lanes import CPU_FEATURES
 from convproof.model import methods
 from convproof.model.progress import Progress
 
-Kernel = Callable[..., int]
+Kernel = Any  # a Numba dispatcher
 
 _LOADED: dict[Any, Kernel] = {}
 _LOCK = threading.Lock()
@@ -51,10 +51,8 @@ def engine_digest() -> str:
     return digest.hexdigest()
 
 
-def load(
-    source: str, arguments: tuple[Any, ...], hooks: Mapping[str, Any], progress: Progress
-) -> Kernel:
-    """The function `entry` of `source`, compiled for arguments like these.
+def load(source: str, signature: Any, hooks: Mapping[str, Any], progress: Progress) -> Kernel:
+    """The function `entry` of `source`, compiled for the argument types in `signature`.
 
     `hooks` are users' functions that the source names. No hash covers what those may refer to, so
     a kernel that has any is kept in memory only.
@@ -62,7 +60,6 @@ def load(
     key = source, *hooks.values()
     with _LOCK:
         if key not in _LOADED:
-            signature = tuple(numba.typeof(argument) for argument in arguments)
             _LOADED[key] = _load(source, signature, hooks, progress)
         return _LOADED[key]
 

@@ -13,7 +13,8 @@ from typing import Any
 
 from numba.extending import overload
 
-from convproof.engine.arithmetic import JIT_OPTIONS, Number, jitable, maximum, minimum
+from convproof.engine.arithmetic import Number, maximum, minimum
+from convproof.engine.jit import INLINE_OPTIONS, jitable
 from convproof.engine.lanes import Vector, fma, power_of_two
 
 _P1, _P2 = 0.11109937299432386, 0.00105741908098743
@@ -67,7 +68,7 @@ def _on_vectors(function: Any, implementation: Any) -> None:
     def select(x):  # type: ignore[no-untyped-def]  # Numba wants both signatures alike
         return implementation if isinstance(x, Vector) else None
 
-    overload(function, jit_options={**JIT_OPTIONS, "forceinline": True}, strict=False)(select)
+    overload(function, jit_options=INLINE_OPTIONS, strict=False)(select)
 
 
 _on_vectors(math.tanh, _tanh)

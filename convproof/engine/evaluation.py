@@ -7,9 +7,10 @@ hold one network and take a group each. So a run's result does not depend on the
 
 import numpy as np
 
-from convproof.engine.arithmetic import Number, jitable, raise_peak, where
+from convproof.engine.arithmetic import anywhere, raise_peak, where, zero_like
 from convproof.engine.backprop import Wiring, backward, first_input, forward
-from convproof.engine.bench import GAUGE, GRADIENT, LAST_GAUGE, PARTIAL, Bench, Plan, Row
+from convproof.engine.bench import GAUGE, GRADIENT, LAST_GAUGE, Bench, Plan, Row, lay_out
+from convproof.engine.jit import jitable
 from convproof.engine.lanes import SAMPLES, WIDTH
 from convproof.engine.rounding import Scale
 from convproof.engine.strips import aligned_zeros, lanes_at, spread, tiles_at
@@ -46,43 +47,46 @@ def pack(network: Network, data: Dataset, by_sample: bool) -> Floats:
 
 
 @jitable
-def evaluate(net: Wiring, plan: Plan, bench: Bench, memory: Floats, zero: Number) -> Number:
-    """The error at `bench.weights`, penalty included. Its gradient goes to `bench.gradient`."""
-    columns = first_input(net.layers, net.parts) + net.parts * net.layers[0]
-    rows = len(bench.weights) + 1
-    total = lanes_at(memory, plan.offsets[GRADIENT], rows)
-    partial = lanes_at(memory, plan.offsets[PARTIAL], rows)
+def evaluate(net: Wiring, plan: Plan, memory: Floats) -> None:
+    """Fill the bench's `total` and `gradient` for its `weights`, penalty included."""
+    bench = lay_out(memory, plan.offsets)
+    zero = zero_like(bench.total[0])
+    weight = first_input(net.layers, net.parts) - 1
+    columns = weight + 1 + net.parts * net.layers[0]
     if plan.measures:
         for i in range(len(bench.gauge)):
             bench.gauge[i] = zero
-    tile, tiles = 0, plan.group_tiles if plan.by_sample else plan.tiles
+    tile, tiles, total = 0, plan.group_tiles if plan.by_sample else plan.tiles, zero
     while tile < tiles:
         opening, end, squares = tile == 0, min(tile + plan.group_tiles, tiles), zero
+        sums = bench.gradient if opening else bench.partial
+        for i in range(len(sums)):
+            sums[i] = zero
         while tile < end:
             if plan.by_sample:
                 samples = tiles_at(plan.data, tile * columns * SAMPLES, columns)
                 for i in range(columns):
                     bench.signal[i] = samples[i]
-            else:
+            elif tiles > 1 or not anywhere(bench.signal[weight] > 0.0):  # a lone tile stays
                 for i in range(columns):
                     bench.signal[i] = spread(plan.data, (tile * columns + i) * SAMPLES)
             forward(net, bench.weights, bench.signal, bench.slope, zero)
             if plan.measures:
                 _measure(net, plan, bench, columns)
-            squares += backward(net, bench.weights, bench.partial, bench.signal, bench.slope, zero)
+            squares += backward(net, bench.weights, sums, bench.signal, bench.slope, zero)
             tile += 1
-        bench.partial_total[0] = squares
-        for i in range(rows):
-            total[i] = partial[i] if opening else total[i] + partial[i]
-            partial[i] = zero
+        total += squares
+        for i in range(0 if opening else len(sums)):
+            bench.gradient[i] = bench.gradient[i] + sums[i]
+    bench.total[0] = total
     if plan.by_sample:
-        _join_lanes(plan, memory, rows)
+        _join_lanes(plan, memory, len(bench.gradient) + 1)
     error = 0.5 * bench.total[0]
     if plan.penalty > 0.0:
         for i in range(len(bench.weights)):
             error = error + (plan.penalty * bench.weights[i]) * bench.weights[i]
             bench.gradient[i] = bench.gradient[i] + (2.0 * plan.penalty) * bench.weights[i]
-    return error
+    bench.total[0] = error
 
 
 @jitable

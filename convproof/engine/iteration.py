@@ -7,23 +7,21 @@ search. So lanes that backtrack a different number of times all keep working.
 import math
 
 from convproof.engine import monitor
-from convproof.engine.arithmetic import Mask, Number, dot, jitable, where
-from convproof.engine.backprop import Wiring
+from convproof.engine.arithmetic import Mask, Number, dot, where
 from convproof.engine.bench import Bench, Plan, Row, Rules, Stop
+from convproof.engine.jit import jitable
 from convproof.engine.rounding import UNIT
 from convproof.engine.rules import Iterate
 
 
 @jitable
-def iterate(
-    net: Wiring, rules: Rules, plan: Plan, bench: Bench, error: Number, zero: Number
-) -> None:
-    """`error` and `bench.gradient` belong to `bench.weights`, which then moves on."""
-    s = bench.state
+def iterate(rules: Rules, plan: Plan, bench: Bench, zero: Number) -> None:
+    """`bench.weights` has just been evaluated, and then moves on."""
+    s, error = bench.state, bench.total[0]
     s[Row.EVALUATIONS] = s[Row.EVALUATIONS] + 1.0
     accepted = _search(plan, bench, error) if rules.searches else zero == zero
     gradient = dot(bench.gradient, bench.gradient)
-    monitor.observe(net, plan, bench, accepted, error, gradient, zero)
+    monitor.observe(plan, bench, accepted, error, gradient, zero)
 
     at = Iterate(
         bench.weights,
@@ -41,7 +39,8 @@ def iterate(
     if rules.searches:
         for i in range(len(bench.memory)):
             bench.saved_memory[i] = bench.memory[i]
-    rules.direction(bench.proposal, at)
+    if not rules.steepest:
+        rules.direction(bench.proposal, at)
     length = where(accepted, rules.step(bench.proposal, at), plan.shrink * s[Row.LENGTH])
     if rules.searches:
         for i in range(len(bench.memory)):
@@ -57,7 +56,8 @@ def iterate(
         monitor.observe_direction(bench, accepted)
     for i in range(len(bench.weights)):
         base = where(accepted, bench.weights[i], bench.base[i])
-        direction = where(accepted, bench.proposal[i], bench.direction[i])
+        proposal = -bench.gradient[i] if rules.steepest else bench.proposal[i]
+        direction = where(accepted, proposal, bench.direction[i])
         bench.base[i], bench.weights[i] = base, base + length * direction
         if rules.searches or not rules.steepest:
             bench.direction[i] = direction

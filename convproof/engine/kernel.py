@@ -1,10 +1,10 @@
 """The loop that feeds runs to the lanes. A lane whose run ends takes the next one at once."""
 
+from collections.abc import Callable
 from enum import IntEnum
 
 from convproof.engine import monitor
-from convproof.engine.arithmetic import anywhere, jitable, where
-from convproof.engine.backprop import Wiring
+from convproof.engine.arithmetic import anywhere, zero_like
 from convproof.engine.bench import (
     BASE,
     LAST_GAUGE,
@@ -17,9 +17,10 @@ from convproof.engine.bench import (
     Work,
     lay_out,
 )
-from convproof.engine.evaluation import evaluate
 from convproof.engine.iteration import iterate
+from convproof.engine.jit import jitable
 from convproof.engine.lanes import WIDTH
+from convproof.engine.strips import reference
 from convproof.model.checks import Floats
 
 HISTORY = Row.STEP.value, Row.SPENT.value, Row.ERROR.value, Row.GRADIENT.value
@@ -37,25 +38,32 @@ class Cursor(IntEnum):
 
 @jitable
 def advance(
-    net: Wiring, rules: Rules, plan: Plan, work: Work, memory: Floats, cursor: Integers, budget: int
+    evaluate: Callable[..., None],
+    rules: Rules,
+    plan: Plan,
+    work: Work,
+    memory: Floats,
+    cursor: Integers,
+    budget: int,
 ) -> int:
     """Make up to `budget` iterations, and return how many. All state stays in the arguments.
 
     Returns early when a lane is idle and the caller has more runs, or when no run is left.
     """
     bench = lay_out(memory, plan.offsets)
-    zero = where(bench.state[Row.RUN] < 0.0, 0.0, 0.0)
+    zero = zero_like(bench.total[0])
     stride = WIDTH if plan.by_sample else 1  # lanes per run
-    ended = True
+    orders, ended = reference(plan), True
     for made in range(budget):
         if ended and not _refill(plan, work, memory, cursor, stride):
             return made
-        iterate(net, rules, plan, bench, evaluate(net, plan, bench, memory, zero), zero)
+        evaluate(orders, memory)
+        iterate(rules, plan, bench, zero)
         if plan.every > 0:
             _record(plan, work, memory, stride)
         ended = anywhere((bench.state[Row.STOP] > 0.0) & (bench.state[Row.RUN] >= 0.0))
         if ended:
-            monitor.conclude(net, plan, bench, zero)
+            monitor.conclude(plan, bench, zero)
             _collect(plan, work, memory, cursor, stride)
     return budget
 

@@ -186,6 +186,7 @@ def _register() -> None:
     _define(fma, 3, _intrinsic("fmuladd"))
     _define(power_of_two, 1, _power_of_two)
     _define(arithmetic.where, 3, lambda builder, mask, a, b: builder.select(mask, a, b))
+    _define(arithmetic.zero_like, 1, lambda builder, a: a.type(None))
     _define(arithmetic.maximum, 2, _choose(">"))
     _define(arithmetic.minimum, 2, _choose("<"))
     _define(arithmetic.anywhere, 1, _anywhere, types.boolean)

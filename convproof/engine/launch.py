@@ -1,18 +1,21 @@
 """Set a kernel to work: from checked arguments to the raw record of every run."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numba import typeof, types
 from numba.core.errors import NumbaError
 
 from convproof.engine import cache, evaluation, rounding
 from convproof.engine.bench import GAUGE, LAST_GAUGE, SIGNAL, Plan, Row, Work, offsets
 from convproof.engine.kernel import HISTORY
 from convproof.engine.lanes import WIDTH
-from convproof.engine.pool import Pool, Worker
-from convproof.engine.recipe import Recipe
+from convproof.engine.pool import Pool
+from convproof.engine.recipe import Recipe, network_module
 from convproof.engine.rounding import Scale
 from convproof.model.checks import Floats
 from convproof.model.dataset import Dataset
@@ -86,7 +89,7 @@ class Job:
         plan = plan._replace(measures=True, penalty=0.0)
         found = self._launch(plan, weights, np.ones(len(weights)), SILENT)
         dead = (found.gauge[1::2] < plan.scales[:, Scale.FLAT, np.newaxis])[:-1].any(axis=0)
-        # Outputs that approach targets at the end of their range have a gradient of about residual².
+        # Near a target at the end of an output's range, the gradient is about residual².
         return (found.state[Row.STUCK] ** 2 > self.tolerance) | (
             dead & (2 * found.state[Row.ERROR] > self.tolerance * plan.terms)
         )
@@ -103,6 +106,7 @@ class Job:
         terms = len(self.data) * network.layers[-1] + (network.size if self.penalty else 0)
         return Plan(
             layers=np.array(network.layers, np.int64),
+            parts=network.parts,
             bias=int(network.bias),
             offsets=offsets(network, self.recipe.memory),
             data=evaluation.pack(network, self.data, by_sample),
@@ -132,8 +136,8 @@ class Job:
         for value, rows in _BLANK.items():
             blank[list(rows)] = value
         work = Work(
-            starts=np.require(starts, np.float64, "CWA"),
-            eta=np.require(eta, np.float64, "CWA"),
+            starts=np.require(starts, np.float64, ["C", "W", "A"]),
+            eta=np.require(eta, np.float64, ["C", "W", "A"]),
             blank=blank,
             results=np.empty((plan.offsets[LAST_GAUGE], len(eta))),
             finals=np.empty(starts.shape),
@@ -143,13 +147,11 @@ class Job:
         state, peaks, prefix, gauge = np.split(work.results, plan.offsets[1 : GAUGE + 1])
         return Record(state, peaks, prefix, gauge, work.finals, work.history)
 
-    def _kernel(self, plan: Plan, work: Work, progress: Progress) -> cache.Kernel:
-        worker = Worker(plan)
-        arguments = plan, work, worker.memory, worker.cursor, 1
+    def _kernel(self, plan: Plan, work: Work, progress: Progress) -> Callable[..., int]:
+        evaluates, advances = _signatures(plan, work)
+        evaluate = cache.load(network_module(self.network), evaluates, {}, progress)
         try:
-            return cache.load(
-                self.recipe.module(self.network), arguments, self.recipe.hooks, progress
-            )
+            advance = cache.load(self.recipe.module(), advances, self.recipe.hooks, progress)
         except NumbaError as problem:
             if not self.recipe.hooks:
                 raise
@@ -158,3 +160,19 @@ class Job:
                 f"{names} could not be compiled. Use only arithmetic, loops and the functions of "
                 f"convproof.hooks, with where() in place of if. Numba says:\n{problem}"
             ) from None
+        # The entry point itself: the dispatcher would work out these types again on every call.
+        return partial(advance.get_overload(advances), evaluate)
+
+
+_SIGNATURES: list[Any] = []
+
+
+def _signatures(plan: Plan, work: Work) -> list[Any]:
+    """The argument types of the two kernels, which are the same for every call."""
+    if not _SIGNATURES:
+        memory, cursor = types.float64[:, ::1], types.int64[::1]
+        evaluates = types.CPointer(typeof(plan)), memory
+        function = types.FunctionType(types.none(*evaluates))
+        advances = function, typeof(plan), typeof(work), memory, cursor, types.intp
+        _SIGNATURES[:] = evaluates, advances
+    return _SIGNATURES

@@ -6,9 +6,9 @@ does not depend on its neighbours.
 
 import math
 
-from convproof.engine.arithmetic import Mask, Number, anywhere, jitable, maximum, minimum, where
-from convproof.engine.backprop import Wiring
+from convproof.engine.arithmetic import Mask, Number, anywhere, maximum, minimum, where
 from convproof.engine.bench import Bench, Plan, Row, Size, Stop
+from convproof.engine.jit import jitable
 from convproof.engine.rounding import allowance, least_allowance
 
 _INNER = Size.INNER.value
@@ -16,7 +16,6 @@ _INNER = Size.INNER.value
 
 @jitable
 def observe(
-    net: Wiring,
     plan: Plan,
     bench: Bench,
     accepted: Mask,
@@ -26,7 +25,7 @@ def observe(
 ) -> None:
     """Record the point `bench.weights` on the lanes that accept it. `gradient` is ‖∇E‖² there."""
     s = bench.state
-    _measure_weights(net, bench, zero)
+    _measure_weights(plan, bench, zero)
     for i in range(len(bench.sizes)):
         bench.peaks[i] = where(accepted, maximum(bench.peaks[i], bench.sizes[i]), bench.peaks[i])
 
@@ -40,7 +39,7 @@ def observe(
     curved = stepped & (most + promised > s[Row.CURVATURE] * move)
     weak = stepped & (-most < s[Row.ARMIJO] * promised)
     if anywhere((curved | weak | broken | (stepped & (most > 0.0))) & (s[Row.RUN] >= 0.0)):
-        excess = change - allowance(net, plan, bench.base, bench.last_gauge, s[Row.ERROR], zero)
+        excess = change - allowance(plan, bench.base, bench.last_gauge, s[Row.ERROR], zero)
         curvature = maximum((excess + promised) / move, s[Row.CURVATURE])
         s[Row.CURVATURE] = where(curved, curvature, s[Row.CURVATURE])
         s[Row.ARMIJO] = where(weak, minimum(-excess / promised, s[Row.ARMIJO]), s[Row.ARMIJO])
@@ -78,10 +77,10 @@ def observe_direction(bench: Bench, mask: Mask) -> None:
 
 
 @jitable
-def conclude(net: Wiring, plan: Plan, bench: Bench, zero: Number) -> None:
+def conclude(plan: Plan, bench: Bench, zero: Number) -> None:
     """Work out what is needed only at the end of a run."""
     s, drift = bench.state, zero
-    s[Row.ALLOWANCE] = allowance(net, plan, bench.base, bench.last_gauge, s[Row.ERROR], zero)
+    s[Row.ALLOWANCE] = allowance(plan, bench.base, bench.last_gauge, s[Row.ERROR], zero)
     for i in range(len(bench.base)):
         drift = drift + (bench.base[i] - bench.anchor[i]) * (bench.base[i] - bench.anchor[i])
     s[Row.DRIFT] = where(s[Row.STEP] > plan.late, drift, s[Row.LAST_MOVE])
@@ -140,19 +139,19 @@ def _note_milestones(plan: Plan, bench: Bench, accepted: Mask) -> None:
 
 
 @jitable
-def _measure_weights(net: Wiring, bench: Bench, zero: Number) -> None:
-    w, parts, depth = bench.weights, net.parts, len(net.layers) - 1
-    start = parts * (net.layers[0] + net.bias) * net.layers[1] if depth > 1 else 0
+def _measure_weights(plan: Plan, bench: Bench, zero: Number) -> None:
+    w, parts, depth = bench.weights, plan.parts, len(plan.layers) - 1
+    start = parts * (plan.layers[0] + plan.bias) * plan.layers[1] if depth > 1 else 0
     for layer in range(1, depth - 1):
         square = zero
-        for _ in range(net.layers[layer + 1]):
-            for _ in range(parts * net.layers[layer]):
+        for _ in range(plan.layers[layer + 1]):
+            for _ in range(parts * plan.layers[layer]):
                 square, start = square + w[start] * w[start], start + 1
-            start += parts * net.bias
+            start += parts * plan.bias
         bench.sizes[_INNER + layer - 1] = square
-    row = parts * (net.layers[depth - 1] + net.bias)
+    row = parts * (plan.layers[depth - 1] + plan.bias)
     real = imaginary = widest = zero
-    for unit in range(net.layers[depth - 1]):
+    for unit in range(plan.layers[depth - 1]):
         re, im, k = zero, zero, start + parts * unit
         while k < len(w):
             re = re + w[k] * w[k]

@@ -6,12 +6,12 @@ Numba's own `parallel=True` aborts under concurrent callers or after a fork, so 
 import os
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
 import numpy as np
 
 from convproof.engine.bench import Plan, Row, Work
-from convproof.engine.cache import Kernel
 from convproof.engine.kernel import Cursor
 from convproof.engine.lanes import WIDTH
 from convproof.engine.strips import aligned_zeros
@@ -44,7 +44,7 @@ class Pool:
     """Trains all of `work`. Threads claim runs in small batches, so they finish together."""
 
     def __init__(
-        self, kernel: Kernel, plan: Plan, work: Work, threads: int, progress: Progress
+        self, kernel: Callable[..., int], plan: Plan, work: Work, threads: int, progress: Progress
     ) -> None:
         self.kernel, self.plan, self.work, self.progress = kernel, plan, work, progress
         self.runs, self.claimed = len(work.eta), 0

@@ -23,7 +23,7 @@ _FAR = sp.Integer(10) ** 30  # powers of t up to the tenth are still finite here
 _HUGE = sp.Integer(10) ** 300
 
 
-# These print under their own names, which generated modules import.
+# Functions that the printer below knows by name.
 class logistic(sp.Function):  # type: ignore[misc]
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return self * (1 - self)
@@ -35,6 +35,18 @@ class maximum(sp.Function):  # type: ignore[misc]
 
 class minimum(sp.Function):  # type: ignore[misc]
     pass
+
+
+class Abs(sp.Function):  # type: ignore[misc]
+    """Unlike SymPy's own, it takes its argument to be real, as floats are."""
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return sign(self.args[0])
+
+
+class sign(sp.Function):  # type: ignore[misc]
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return sp.S.Zero
 
 
 class unless_zero(sp.Function):  # type: ignore[misc]
@@ -100,7 +112,7 @@ def function_source(
 def activation_source(name: str, activation: Activation) -> str:
     """A function from t to f(t) and f'(t)."""
     value = activation.expression.replace(_is_variable_power, _as_exponential)
-    value = value.replace(_is_logistic, _as_logistic)
+    value = value.replace(lambda part: part.is_Pow, _as_logistic)
     header = {}
     if value.has(sp.Pow) and _is_level_far_out(activation):
         header["t"] = f"maximum({-float(_FAR)!r}, minimum({float(_FAR)!r}, t))"
@@ -131,10 +143,7 @@ def as_numpy(activation: Activation) -> Callable[[Floats], tuple[Floats, Floats]
 
 
 def _slope(value: sp.Expr) -> sp.Expr:
-    """The derivative. Inside |x| and sign x, all is taken to be real, as it is in floats."""
-    real_abs = type("Abs", (sp.Function,), {"fdiff": lambda self, _=1: real_sign(self.args[0])})
-    real_sign = type("sign", (sp.Function,), {"fdiff": lambda self, _=1: sp.S.Zero})
-    return value.replace(sp.Abs, real_abs).replace(sp.sign, real_sign).diff(T)
+    return value.replace(sp.Abs, Abs).replace(sp.sign, sign).diff(T)
 
 
 def _is_level_far_out(activation: Activation) -> bool:
@@ -166,23 +175,14 @@ def _as_exponential(power: sp.Pow) -> sp.Expr:
     return sp.exp(power.exp * sp.log(power.base), evaluate=False)
 
 
-def _logistic_parts(part: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:
-    """c, d and a, if `part` is a negative power of c + d·exp(a) with c/d > 0."""
-    if part.is_Pow and part.exp.is_Integer and part.exp < 0 and part.base.is_Add:
+def _as_logistic(part: sp.Expr) -> sp.Expr:
+    """A negative power of c + d·exp(a), with c/d > 0, through the logistic function."""
+    if part.exp.is_Integer and part.exp < 0 and part.base.is_Add:
         c, rest = part.base.as_independent(T, as_Add=True)
         d, growth = rest.as_independent(T, as_Add=False)
         if isinstance(growth, sp.exp) and (c / d).is_positive:
-            return c, d, growth.args[0]
-    return None
-
-
-def _is_logistic(part: sp.Expr) -> bool:
-    return _logistic_parts(part) is not None
-
-
-def _as_logistic(power: sp.Pow) -> sp.Expr:
-    c, d, a = _logistic_parts(power) or ()
-    return (logistic(sp.log(c / d) - a) / c) ** -power.exp
+            return (logistic(sp.log(c / d) - growth.args[0]) / c) ** -part.exp
+    return part
 
 
 def _plain(expression: sp.Expr) -> sp.Expr:

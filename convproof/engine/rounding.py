@@ -16,9 +16,9 @@ from functools import lru_cache
 import numpy as np
 import sympy as sp
 
-from convproof.engine.arithmetic import Buffer, Number, jitable, maximum, where
-from convproof.engine.backprop import Wiring
+from convproof.engine.arithmetic import Buffer, Number, maximum, where
 from convproof.engine.bench import Plan
+from convproof.engine.jit import jitable
 from convproof.engine.printer import as_numpy
 from convproof.model.activation import Activation, T
 from convproof.model.checks import Floats
@@ -73,19 +73,17 @@ def least_allowance(plan: Plan, error: Number) -> Number:
 
 
 @jitable
-def allowance(
-    net: Wiring, plan: Plan, w: Buffer, gauge: Buffer, error: Number, zero: Number
-) -> Number:
+def allowance(plan: Plan, w: Buffer, gauge: Buffer, error: Number, zero: Number) -> Number:
     """2τ at the weights `w`: the rounding in the difference of two errors."""
     a, x, k = zero, zero + plan.largest_input, 0
-    for layer in range(len(net.layers) - 1):
+    for layer in range(len(plan.layers) - 1):
         widest = zero
-        for _ in range(net.layers[layer + 1]):
+        for _ in range(plan.layers[layer + 1]):
             row = zero
-            for _ in range(net.parts * (net.layers[layer] + net.bias)):
+            for _ in range(plan.parts * (plan.layers[layer] + plan.bias)):
                 row, k = row + abs(w[k]), k + 1
             widest = maximum(row, widest)
-        products = (net.parts * net.layers[layer] + 1) * maximum(x, net.bias)
+        products = (plan.parts * plan.layers[layer] + 1) * maximum(x, plan.bias)
         x = maximum(gauge[2 * layer], plan.scales[layer, Scale.SIZE])
         slope = maximum(gauge[2 * layer + 1], plan.scales[layer, Scale.SLOPE])
         a = slope * widest * (a + products) + 8.0 * x

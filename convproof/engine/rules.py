@@ -5,10 +5,11 @@ move by. A user's own functions have the same two shapes.
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from convproof.engine.arithmetic import Buffer, Number, dot, jitable, maximum, minimum, where
+from convproof.engine.arithmetic import Buffer, Number, dot, maximum, minimum, where
+from convproof.engine.jit import jitable
+from convproof.model.checks import Floats
 from convproof.model.methods import COEFFICIENTS
 
 _FR, _HS = COEFFICIENTS.index("fr"), COEFFICIENTS.index("hs")
@@ -27,7 +28,7 @@ class Iterate(NamedTuple):
     n: Number  # updates made so far
     eta: Number
     last_step: Number
-    settings: Sequence[float]
+    settings: Floats
 
 
 @jitable

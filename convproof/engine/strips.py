@@ -41,15 +41,20 @@ def aligned_zeros(rows: int) -> Floats:
     return raw[start : start + rows * WIDTH].reshape(rows, WIDTH)
 
 
+def make_strip(
+    context: Any, builder: Any, kind: Any, array: Any, item: Any, row: Any, size: Any
+) -> Any:
+    """Emit a strip of `size` items from `row` of an aligned array on. It does not own the array."""
+    data = context.make_array(kind)(context, builder, array).data
+    first = builder.gep(builder.bitcast(data, LANES.llvm().as_pointer()), [row])
+    members = builder.bitcast(first, item.llvm().as_pointer()), size
+    return cgutils.make_anonymous_struct(builder, members)
+
+
 def _view(item: Any) -> Any:
     def view(_: Any, array: Any, row: Any, size: Any) -> Any:
-        """`size` vectors from `row` of an aligned array on. The caller keeps the array alive."""
-
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            data = context.make_array(array)(context, builder, args[0]).data
-            first = builder.gep(builder.bitcast(data, LANES.llvm().as_pointer()), [args[1]])
-            members = builder.bitcast(first, item.llvm().as_pointer()), args[2]
-            return cgutils.make_anonymous_struct(builder, members)
+            return make_strip(context, builder, array, args[0], item, args[1], args[2])
 
         return Strip(item)(array, types.intp, types.intp), emit
 
@@ -101,3 +106,18 @@ def _set(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     value = widen(context, builder, args[2], signature.args[2], signature.args[0].item.count)
     builder.store(value, _address(context, builder, signature, args), align=ALIGNMENT)
     return context.get_dummy_value()
+
+
+@intrinsic
+def reference(_: Any, value: Any) -> Any:
+    """A pointer to `value`, valid until the caller returns.
+
+    A call that is not inlined would otherwise copy every field of a tuple, each time.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return cgutils.alloca_once_value(
+            builder, context.get_value_as_data(builder, value, args[0])
+        )
+
+    return types.CPointer(value)(value), emit

@@ -109,12 +109,12 @@ def _outcomes(job: Job, record: Record, flat: Any) -> dict[str, Any]:
     }
 
 
-def _categories(kind: pd.CategoricalDtype, masks: dict[str, Any]) -> pd.Categorical:
-    codes = sum(masks[name] * np.int8(code) for code, name in enumerate(kind.categories))
+def _categories(kind: Any, masks: dict[Any, Any]) -> Any:
+    codes: Any = sum(masks[name] * np.int8(code) for code, name in enumerate(kind.categories))
     return pd.Categorical.from_codes(codes, dtype=kind, validate=False)
 
 
-def _verdict(holds: Any, breaks: Any) -> pd.Categorical:
+def _verdict(holds: Any, breaks: Any) -> Any:
     masks = {Decay.HOLDS: holds, Decay.TOO_EARLY: ~holds & ~breaks, Decay.BREAKS: breaks}
     return _categories(_DECAYS, masks)
 

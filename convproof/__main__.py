@@ -1,0 +1,3 @@
+from convproof.cli import main
+
+main()

@@ -1,0 +1,28 @@
+"""Numbers and counts, as messages and reports write them."""
+
+import math
+from decimal import ROUND_FLOOR, Context
+
+
+def number(value: float, digits: int = 3) -> str:
+    """A dash stands for a missing value."""
+    if math.isnan(value):
+        return "–"
+    if 10**digits <= abs(value) < 1e6:
+        return f"{value:,.0f}"
+    return f"{value:.{digits}g}".replace("inf", "∞")
+
+
+def safe_rate(value: float, digits: int = 3) -> str:
+    """A bound on the rate, rounded down, so that what is printed is still covered."""
+    if math.isfinite(value):
+        value = float(Context(digits, ROUND_FLOOR).create_decimal(repr(float(value))))
+    return number(value, digits)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def sentence(clause: str) -> str:
+    return clause[:1].upper() + clause[1:] + "."

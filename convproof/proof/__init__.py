@@ -1,0 +1,1 @@
+"""Ball arithmetic: confirming a rise, certificates, and the search for counterexamples."""
