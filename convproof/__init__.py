@@ -21,6 +21,7 @@ _HOMES = {
     "Runs": "engine.train",
     "SafeStep": "model.methods",
     "prepare_dataset": "data.source",
+    "predict": "engine.predict",
     "read_dataset": "data.source",
     "train": "engine.train",
 }

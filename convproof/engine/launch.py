@@ -11,10 +11,10 @@ from numba import typeof, types
 from numba.core.errors import NumbaError
 
 from convproof.engine import cache, evaluation, rounding
-from convproof.engine.bench import GAUGE, LAST_GAUGE, SIGNAL, Plan, Row, Work, offsets
-from convproof.engine.kernel import HISTORY
+from convproof.engine.bench import GAUGE, GRADIENT, LAST_GAUGE, SIGNAL, Plan, Row, Work, offsets
+from convproof.engine.kernel import HISTORY, Cursor
 from convproof.engine.lanes import WIDTH
-from convproof.engine.pool import Pool
+from convproof.engine.pool import Pool, Worker
 from convproof.engine.recipe import Recipe, network_module
 from convproof.engine.rounding import Scale
 from convproof.model.checks import Floats
@@ -57,13 +57,13 @@ class Job:
     network: Network
     data: Dataset
     recipe: Recipe
-    penalty: float
-    steps: int
-    tolerance: float
-    target: float
-    stop: frozenset[str]
-    every: int
-    threads: int
+    penalty: float = 0.0
+    steps: int = 0
+    tolerance: float = 1e-6
+    target: float = -math.inf
+    stop: frozenset[str] = frozenset()
+    every: int = 0
+    threads: int = 1
     layout: str = "auto"
 
     @property
@@ -93,6 +93,26 @@ class Job:
         return (found.state[Row.STUCK] ** 2 > self.tolerance) | (
             dead & (2 * found.state[Row.ERROR] > self.tolerance * plan.terms)
         )
+
+    def objective(self) -> Callable[[Floats], tuple[float, Floats]]:
+        """The error and gradient at one point, for optimisers that bring their own loop."""
+        plan, size = (
+            replace(self, steps=0, every=0)._plan(1),
+            self.network.size * self.network.parts,
+        )
+        work, worker = self._work(plan, np.zeros((1, size)), np.ones(1)), Worker(plan)
+        kernel, gradient = (
+            self._kernel(plan, work, SILENT),
+            worker.memory[plan.offsets[GRADIENT] :, 0],
+        )
+
+        def evaluate(weights: Floats) -> tuple[float, Floats]:
+            work.starts[0] = weights
+            worker.cursor[: Cursor.BUSY] = 0, 1, 0
+            kernel(plan, work, worker.memory, worker.cursor, 1)
+            return float(work.results[Row.ERROR, 0]), gradient[:size].copy()
+
+        return evaluate
 
     def _plan(self, runs: int) -> Plan:
         network, search = self.network, self.recipe.search or Backtracking()
@@ -131,11 +151,11 @@ class Job:
             every=self.every,
         )
 
-    def _launch(self, plan: Plan, starts: Floats, eta: Floats, progress: Progress) -> Record:
+    def _work(self, plan: Plan, starts: Floats, eta: Floats) -> Work:
         blank = np.zeros(plan.offsets[SIGNAL])
         for value, rows in _BLANK.items():
             blank[list(rows)] = value
-        work = Work(
+        return Work(
             starts=np.require(starts, np.float64, ["C", "W", "A"]),
             eta=np.require(eta, np.float64, ["C", "W", "A"]),
             blank=blank,
@@ -143,6 +163,9 @@ class Job:
             finals=np.empty(starts.shape),
             history=np.full((len(eta), self.points if plan.every else 0, len(HISTORY)), np.nan),
         )
+
+    def _launch(self, plan: Plan, starts: Floats, eta: Floats, progress: Progress) -> Record:
+        work = self._work(plan, starts, eta)
         Pool(self._kernel(plan, work, progress), plan, work, self.threads, progress).run()
         state, peaks, prefix, gauge = np.split(work.results, plan.offsets[1 : GAUGE + 1])
         return Record(state, peaks, prefix, gauge, work.finals, work.history)

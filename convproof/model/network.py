@@ -95,18 +95,21 @@ class Network:
         scale = real_number("scale", scale)
         if not isinstance(seeds, Iterable):
             raise InputError(f"seeds is {seeds!r}. Give a list or a range, such as range(100).")
-        keys = seeds if isinstance(seeds, Sequence) else list(seeds)
-        count = self.size * self.parts
-        limits.refuse_above(limits.STORED, len(keys) * count, "initial weights", "Use fewer seeds.")
+        count, remedy = self.size * self.parts, "Use fewer seeds."
+        listed = seeds if isinstance(seeds, Sequence | np.ndarray) else list(seeds)
+        limits.refuse_above(limits.STORED, len(listed) * count, "initial weights", remedy)
+        keys = np.asarray(listed)
+        if keys.size and (keys.ndim != 1 or keys.dtype.kind not in "iu" or keys.min() < 0):
+            raise InputError("a seed is not a whole number from 0 to 2**64 - 1. Give only such.")
+        distinct, places = np.unique(keys, return_inverse=True)
         stream = np.random.Philox(key=0)
         state = stream.state
-        raw = np.empty((len(keys), count), np.uint64)
-        for row, seed in zip(raw, keys, strict=True):
-            key = whole_number("seed", seed, 0)
-            limits.refuse_above(2**63 - 1, key, "as a seed", "Use a smaller one.")
+        raw = np.empty((len(distinct), count), np.uint64)
+        for row, key in zip(raw, distinct, strict=True):
             state["state"]["key"][0] = key
             stream.state = state
             row[:] = stream.random_raw(count)
+        raw = raw[places]
         return self.from_components(((raw >> np.uint64(11)) * 2.0**-52 - 1.0) * scale)
 
     def to_components(self, values: Numbers) -> Floats:

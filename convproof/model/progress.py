@@ -10,5 +10,20 @@ class Progress:
     def update(self, done: float, total: float) -> None:
         """`done` of `total` runs have been trained. A run that is under way counts in part."""
 
+    def shifted(self, done: float, total: float) -> "Progress":
+        """The progress of a part of the job that begins once `done` of `total` are done."""
+        return _Shifted(self, done, total)
+
+
+class _Shifted(Progress):
+    def __init__(self, whole: Progress, done: float, total: float) -> None:
+        self.whole, self.done, self.total = whole, done, total
+
+    def say(self, message: str) -> None:
+        self.whole.say(message)
+
+    def update(self, done: float, total: float) -> None:
+        self.whole.update(self.done + done, self.total)
+
 
 SILENT = Progress()

@@ -1,0 +1,31 @@
+"""Tables as CSV. Floats keep every digit, and text stays text in a spreadsheet."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, BinaryIO
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+
+def as_text(cell: Any) -> Any:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads it."""
+    risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if risky else cell
+
+
+def csv_file(
+    pages: Callable[[], Iterable[pd.DataFrame]] | pd.DataFrame,
+) -> Callable[[BinaryIO], None]:
+    """The content of a file with one table, or with pages that have the same columns."""
+
+    def write(file: BinaryIO) -> None:
+        for index, page in enumerate([pages] if isinstance(pages, pd.DataFrame) else pages()):
+            texts = page.select_dtypes(["object", "str", "category"])
+            guarded = {name: page[name].astype("category").map(as_text) for name in texts}
+            table = pa.Table.from_pandas(
+                page.assign(**guarded).rename(columns=as_text), preserve_index=False
+            )
+            pa.csv.write_csv(table, file, pa.csv.WriteOptions(include_header=index == 0))
+
+    return write

@@ -1,0 +1,149 @@
+"""The tables of a study file. docs/studies.md describes each key."""
+
+from dataclasses import fields
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from convproof.data.spec import DataSpec
+from convproof.model import limits
+from convproof.model.errors import InputError, suggest
+from convproof.model.methods import METHODS, Method
+from convproof.model.schema import Schema
+
+FORMAT = 1
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class Span(Schema):
+    """`count` numbers from `from` to `to`, spaced by ratio."""
+
+    first: PositiveFloat = Field(alias="from")
+    to: PositiveFloat
+    count: int = Field(ge=1, le=limits.RATES)
+
+    @model_validator(mode="after")
+    def _rising(self) -> Self:
+        if self.first > self.to:
+            raise InputError(f"from = {self.first:g} is above to = {self.to:g}. Swap them.")
+        if self.count == 1 and self.first != self.to:
+            raise InputError("count = 1 cannot hold both ends. Give a larger count, or one number.")
+        return self
+
+    def values(self) -> list[float]:
+        """Rounded to 15 digits, so that 0.001 is not 0.0010000000000000002."""
+        return [float(f"{x:.15g}") for x in np.geomspace(self.first, self.to, self.count)]
+
+
+Rates = PositiveFloat | Span | Annotated[list[PositiveFloat | Span], Field(min_length=1)]
+
+
+def list_rates(rates: Rates) -> list[float]:
+    """In rising order, each once."""
+    items = rates if isinstance(rates, list) else [rates]
+    count = sum(item.count if isinstance(item, Span) else 1 for item in items)
+    limits.refuse_above(limits.RATES, count, "rates", "Use fewer.")
+    return sorted(
+        {x for item in items for x in (item.values() if isinstance(item, Span) else [item])}
+    )
+
+
+class NetworkSpec(Schema):
+    kind: Literal["split-complex", "real"] | None = None  # by default, as the data is
+    hidden: PositiveInt | list[PositiveInt]
+    activation: str = "tanh"
+    output_activation: str = "tanh"
+    bias: bool = False
+
+
+class MethodSpec(Schema):
+    name: str = "gradient-descent"
+    eta: Rates | None = None  # in place of the sweep's
+    penalty: NonNegativeFloat | None = None
+    beta: str | None = None
+    tau: float | None = None
+    delta: float | None = None
+    mu1: float | None = None
+    shrink: float | None = None
+
+    @model_validator(mode="after")
+    def _buildable(self) -> Self:
+        self.build()
+        return self
+
+    def takes(self, key: str) -> bool:
+        return key in ("name", "eta") or key in (f.name for f in fields(METHODS[self.name]))
+
+    def build(self) -> Method:
+        if self.name not in METHODS:
+            raise InputError(f"name {self.name!r} is unknown. {suggest(self.name, METHODS)}")
+        given = self.model_dump(exclude={"name", "eta"}, exclude_none=True)
+        for key in given:
+            if not self.takes(key):
+                raise InputError(f"{key} does not go with {self.name}. Remove it.")
+        return METHODS[self.name](**given)
+
+
+class SweepSpec(Schema):
+    eta: Rates | None = None
+    seeds: (
+        Annotated[int, Field(ge=1, le=limits.RUNS)] | Annotated[list[Seed], Field(min_length=1)]
+    ) = 64
+    steps: int = Field(2000, ge=1, le=limits.STEPS)
+    init: PositiveFloat = 0.5
+    tolerance: float = Field(1e-6, gt=1e-150)
+    target_error: NonNegativeFloat | None = None
+    stop: list[Literal["tolerance", "target", "rise"]] = []
+    baseline: Literal["scipy-cg"] | None = None
+
+    @model_validator(mode="after")
+    def _has_target(self) -> Self:
+        if self.target_error is None and ("target" in self.stop or self.baseline):
+            raise InputError("target_error is missing, and stop or baseline needs it. Add it.")
+        return self
+
+
+class EdgeSpec(Schema):
+    precision: float = Field(1e-3, ge=1e-12, lt=1)
+
+
+class ExpectSpec(Schema):
+    holds: list[str] = []
+    edge: Annotated[list[NonNegativeFloat], Field(min_length=2, max_length=2)] | None = None
+    monotone_up_to: PositiveFloat | None = None
+
+    @model_validator(mode="after")
+    def _rising(self) -> Self:
+        if self.edge and self.edge[0] >= self.edge[1]:
+            raise InputError(f"edge is {self.edge}. Give [low, high] with low below high.")
+        return self
+
+
+class ReportSpec(Schema):
+    eta: PositiveFloat | None = None  # the rate whose curves are drawn
+    runs_csv: bool = True
+
+
+class StudySpec(Schema):
+    format: int = Field(FORMAT, ge=1)
+    title: str = ""
+    claims: list[str] = []
+    data: DataSpec
+    network: NetworkSpec
+    method: MethodSpec | Annotated[list[MethodSpec], Field(min_length=1)] = MethodSpec()
+    sweep: SweepSpec = SweepSpec()
+    grid: dict[str, Any] = {}
+    edge: EdgeSpec | None = None
+    expect: ExpectSpec = ExpectSpec()
+    report: ReportSpec = ReportSpec()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_format(cls, document: Any) -> Any:
+        found = document.get("format") if isinstance(document, dict) else None
+        if isinstance(found, int) and found > FORMAT:
+            raise InputError(
+                f"format is {found}, and this release reads {FORMAT}. Upgrade convproof."
+            )
+        return document

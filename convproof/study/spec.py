@@ -1,0 +1,197 @@
+"""A study, checked and ready to run: its settings, each with its data loaded."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from convproof.data.source import DataSpec, Prepared, load
+from convproof.model import limits
+from convproof.model.activation import Activation
+from convproof.model.checks import Floats, Numbers
+from convproof.model.errors import InputError
+from convproof.model.methods import Method, SafeStep
+from convproof.model.network import Network
+from convproof.model.schema import parse_toml, read_text, validate
+from convproof.study import grid
+from convproof.study.schema import MethodSpec, StudySpec, SweepSpec, list_rates
+from convproof.theory.problem import Problem
+
+Loader = Callable[[DataSpec], Prepared]
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """One network, data set and method, to be trained at every rate from every seed."""
+
+    number: int  # from 1
+    label: str  # what tells it from the study's other settings
+    values: dict[str, Any]  # of the grid's keys
+    source: DataSpec
+    data: Prepared
+    problem: Problem
+    method: Method
+    sweep: SweepSpec
+    rates: Floats
+
+    @property
+    def network(self) -> Network:
+        return self.problem.network
+
+    @property
+    def seeds(self) -> Sequence[int]:
+        seeds = self.sweep.seeds
+        return range(seeds) if isinstance(seeds, int) else sorted(set(seeds))
+
+    @property
+    def init(self) -> float:
+        return self.sweep.init
+
+    @property
+    def steps(self) -> int:
+        return self.sweep.steps
+
+    @property
+    def tolerance(self) -> float:
+        return self.sweep.tolerance
+
+    @property
+    def runs(self) -> int:
+        return len(self.rates) * len(self.seeds)
+
+    def starts(self, seeds: Sequence[int] | Numbers) -> Numbers:
+        """The initial weights of these seeds, which are the same at every rate."""
+        return self.network.initial_weights(seeds, self.init)
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    name: str  # of its file
+    text: str
+    folder: Path  # that its paths are relative to
+    spec: StudySpec
+    settings: list[Setting]
+
+    @property
+    def title(self) -> str:
+        return self.spec.title or Path(self.name).stem
+
+    @property
+    def runs(self) -> int:
+        return sum(setting.runs for setting in self.settings)
+
+    def setting(self, number: int | None = None) -> Setting:
+        """The setting with this number, from 1. It may be left out if there is only one."""
+        count = len(self.settings)
+        if number is None and count == 1:
+            return self.settings[0]
+        if number is None or not 1 <= number <= count:
+            shown = "; ".join(f"{s.number}: {s.label}" for s in self.settings[:8] if s.label)
+            more = "; ..." * (count > 8)
+            listing = f" ({shown}{more})" if shown else ""
+            raise InputError(
+                f"{self.name} has settings 1 to {count}{listing}. Choose with --setting."
+            )
+        return self.settings[number - 1]
+
+
+def read_study(path: str | PathLike[str]) -> Study:
+    """Read and check a study file, and load its data. Nothing is trained or written."""
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"study is a {type(path).__name__}. Give the path of a study file.")
+    return parse_study(read_text(path), fspath(path))
+
+
+def parse_study(text: str, path: str, loader: Loader | None = None) -> Study:
+    """The study that a file at `path` would be if it held `text`."""
+    spec, folder = validate(StudySpec, parse_toml(text, path), path), Path(path).parent
+    points = list(grid.expand(spec, path))
+    with _at(path):
+        rates = [_rates(point) for _, point in points]
+        seeds = [point.sweep.seeds for _, point in points]
+        counts = [n if isinstance(n, int) else len(n) for n in seeds]
+        runs = sum(len(r) * n for r, n in zip(rates, counts, strict=True))
+        limits.refuse_above(limits.RUNS, runs, "runs", "Use fewer rates, seeds or settings.")
+
+    @cache
+    def prepared(source: str) -> Prepared:
+        wanted = DataSpec.model_validate_json(source)
+        return loader(wanted) if loader else load(wanted, folder)
+
+    problem_of = cache(Problem)  # settings that differ only in method or start share its facts
+    several = isinstance(spec.method, list) and len(spec.method) > 1
+    settings = []
+    for number, ((values, point), etas) in enumerate(zip(points, rates, strict=True), start=1):
+        with _at(f"{path}: [data]"):
+            data = prepared(point.data.model_dump_json())
+        with _at(f"{path}: [network]"):
+            problem = problem_of(_network(point, data), data.train)
+        method = _method(point).build()
+        shown = [f"{key.split('.')[1]} = {_spelt(value)}" for key, value in values.items()]
+        label = ", ".join([_method_label(point, values)] * several + shown)
+        settings.append(
+            Setting(number, label, values, point.data, data, problem, method, point.sweep, etas)
+        )
+    return Study(Path(path).name, text, folder, spec, settings)
+
+
+@contextmanager
+def _at(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as problem:
+        raise InputError(f"{place}{' ' if place.endswith(']') else ': '}{problem}") from None
+
+
+def _method(point: StudySpec) -> MethodSpec:
+    assert isinstance(point.method, MethodSpec)
+    return point.method
+
+
+def _method_label(point: StudySpec, values: dict[str, Any]) -> str:
+    varied = {key.removeprefix("method.") for key in values}
+    given = _method(point).model_dump(exclude={"name", "eta", *varied}, exclude_none=True)
+    options = ", ".join(f"{key} = {value}" for key, value in given.items())
+    return _method(point).name + (f" ({options})" if options else "")
+
+
+def _spelt(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _rates(point: StudySpec) -> Floats:
+    method = _method(point)
+    given = method.eta or point.sweep.eta
+    if given is None and method.name not in ("safe-step", "armijo-conjugate-gradient"):
+        raise InputError("[sweep] eta is missing. Add eta = { from = 1e-4, to = 1, count = 32 }.")
+    rates = list_rates(given or 1.0)
+    if method.name == SafeStep.name and rates[-1] >= 2:
+        raise InputError(
+            f"eta reaches {rates[-1]:g}, but safe-step takes it as a multiplier below 2. "
+            "Give that method its own eta, such as eta = [1, 1.9]."
+        )
+    return np.array(rates)
+
+
+def _network(point: StudySpec, data: Prepared) -> Network:
+    spec, train = point.network, data.train
+    hidden = spec.hidden if isinstance(spec.hidden, list) else [spec.hidden]
+    is_complex = train.is_complex or (data.held_out is not None and data.held_out.is_complex)
+    network = Network(
+        (train.inputs.shape[1], *hidden, train.targets.shape[1]),
+        spec.kind or ("split-complex" if is_complex else "real"),
+        Activation.of(spec.activation),
+        Activation.of(spec.output_activation, "output_activation"),
+        spec.bias,
+    )
+    if data.held_out is not None:
+        network.check_fits(data.held_out)
+    return network

@@ -1,0 +1,110 @@
+"""The unit of a sweep's work: some runs of one setting. It can be sent to another machine."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from time import monotonic
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from convproof.data.source import Prepared
+from convproof.engine.pool import available_threads
+from convproof.engine.predict import predict
+from convproof.engine.train import Runs, train
+from convproof.model.checks import Floats, Numbers
+from convproof.model.dataset import Dataset
+from convproof.model.methods import Method
+from convproof.model.network import Network
+from convproof.model.progress import SILENT, Progress
+from convproof.study.schema import SweepSpec
+from convproof.study.spec import Setting
+from convproof.study.store import key_of
+
+_CHUNK_SECONDS = 3.0  # about what a crash can lose
+_CHUNK_NUMBERS = 4_000_000  # weights or outputs held at once
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """All that decides a run's result, apart from its rate and seed."""
+
+    network: Network
+    data: Prepared
+    method: Method
+    sweep: SweepSpec
+
+    @staticmethod
+    def of(setting: Setting) -> "Task":
+        return Task(setting.network, setting.data, setting.method, setting.sweep)
+
+    def key(self, with_method: bool = True) -> str:
+        """Stored results are found by this. Changing what goes into it orphans them."""
+        net, data, sweep = self.network, self.data, self.sweep
+        parts = [part for part in (data.train, data.held_out) if part is not None]
+        return key_of(
+            [net.layers, net.kind, net.activation.text, net.output_activation.text, net.bias],
+            [[part.inputs, part.targets] for part in parts],
+            [data.labels is not None, data.target_scaling.to_dict()],
+            [self.method.name, asdict(self.method)] if with_method else self.method.penalty,
+            [sweep.steps, sweep.init, sweep.tolerance, sweep.target_error, sorted(set(sweep.stop))],
+        )
+
+    def train(self, eta: Floats, seeds: Numbers, **options: Any) -> Runs:
+        sweep = self.sweep
+        usual = {"steps": sweep.steps, "target_error": sweep.target_error, "stop": sweep.stop}
+        return train(
+            self.network,
+            self.data.train,
+            self.method,
+            eta=eta,
+            weights=self.network.initial_weights(seeds, sweep.init),
+            tolerance=sweep.tolerance,
+            **(usual | options),
+        )
+
+    def run(
+        self, eta: Floats, seeds: Numbers, threads: int | None, progress: Progress = SILENT
+    ) -> pd.DataFrame:
+        """The table of these runs, with their seeds and, for labels or a held-out part, scores."""
+        runs = self.train(eta, seeds, threads=threads, progress=progress)
+        table = runs.table
+        table.insert(0, "seed", seeds)
+        if self.data.labels or self.data.held_out is not None:
+            table["score_train"] = self._score(runs.weights, self.data.train)
+        if self.data.held_out is not None:
+            table["score_held_out"] = self._score(runs.weights, self.data.held_out)
+        return table
+
+    def chunk_size(self, threads: int, seconds_per_run: float | None = None) -> int:
+        """Runs that take a few seconds, or else enough to keep every lane busy."""
+        size = self.network.size * self.network.parts
+        guess = 3e-11 * (size + 60) * (len(self.data.train) + 4) * self.sweep.steps / threads
+        wanted = _CHUNK_SECONDS / max(seconds_per_run or guess, 1e-9)
+        least = 16 * threads
+        return least * max(1, int(min(wanted, _CHUNK_NUMBERS / size)) // least)
+
+    def _score(self, weights: Numbers, part: Dataset) -> Floats:
+        blocks = np.array_split(weights, 1 + len(weights) * part.targets.size // _CHUNK_NUMBERS)
+        outputs = (predict(self.network, block, part.inputs) for block in blocks if len(block))
+        return np.concatenate([self.data.score(block, part) for block in outputs])
+
+
+class Local:
+    """Runs tasks on this machine's threads."""
+
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = threads or available_threads()
+
+    def chunks(
+        self, task: Task, eta: Floats, seeds: Numbers, progress: Progress
+    ) -> Iterator[pd.DataFrame]:
+        """The tables of these runs, in any order, as they finish."""
+        start, pace = 0, None
+        while start < len(eta):
+            began, part = monotonic(), slice(start, start + task.chunk_size(self.threads, pace))
+            table = task.run(
+                eta[part], seeds[part], self.threads, progress.shifted(start, len(eta))
+            )
+            start, pace = start + len(table), (monotonic() - began) / len(table)
+            yield table
