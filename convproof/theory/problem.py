@@ -41,16 +41,16 @@ class Problem:
         return self._facts[symbol]
 
     def supremum(self, symbol: sp.Symbol) -> Supremum:
-        """One of f0, f1, f2, g0, g1, g2, m1, m2 and c1."""
+        """One of f0, f1, f2, g0, g1, g2, m1, m2, m2abs and c1."""
         if symbol == s.c1:
             return largest(*map(self.supremum, s.SUPREMA))
         if symbol in s.SUPREMA:
             return supremum(self._activation(symbol).expression, s.SUPREMA.index(symbol) % 3)
         # μ' and μ'' are affine in the target, so their suprema are reached at an extreme one.
-        order, g = (s.m1, s.m2).index(symbol) + 1, self.network.output_activation.expression
+        order, g = 1 if symbol == s.m1 else 2, self.network.output_activation.expression
         targets = sorted({float(self.targets.min()), float(self.targets.max())})
         errors = [(g - sp.Rational(d)) ** 2 / 2 for d in targets]
-        return largest(*(supremum(mu, order, signed=order == 2) for mu in errors))
+        return largest(*(supremum(mu, order, signed=symbol == s.m2) for mu in errors))
 
     def unbounded(self, *symbols: sp.Symbol) -> tuple[str, bool] | None:
         """Why one of these suprema has no finite bound, and whether that is certain."""
@@ -103,9 +103,10 @@ class Problem:
     def _work_out(self, symbol: sp.Symbol) -> Value:
         layers = self.network.layers
         sizes = {s.L: layers[0], s.M: layers[-2], s.Q: len(self.data), s.kappa: self.network.parts}
+        sizes |= {s.K: layers[-1], **{s.width(i): n for i, n in enumerate(layers[1:-1], 1)}}
         if symbol in sizes:
             return Value.of(sizes[symbol])
-        if symbol in (*s.SUPREMA, s.c1, s.m1, s.m2):
+        if symbol in (*s.SUPREMA, s.c1, s.m1, s.m2, s.m2abs):
             return self.supremum(symbol)
         if symbol == s.D:
             return Value.of(float(np.abs(self.targets).max()))

@@ -4,11 +4,13 @@ import sympy as sp
 
 eta = sp.Symbol("eta", positive=True)  # the learning rate
 L, M, Q = sp.symbols("L M Q", positive=True)  # inputs, hidden neurons, samples
+K = sp.Symbol("K", positive=True)  # outputs
 kappa = sp.Symbol("kappa", positive=True)  # real components per number: 2 if split-complex
 
 f0, f1, f2 = sp.symbols("f0:3", nonnegative=True)  # sup |f|, sup |f'|, sup |f''|
 g0, g1, g2 = sp.symbols("g0:3", nonnegative=True)
 m1, m2 = sp.symbols("m1:3", nonnegative=True)  # sup |μ'| and sup μ'', over the actual targets
+m2abs = sp.Symbol("m2abs", nonnegative=True)  # sup |μ''|
 
 # With biases, each input has a 1 appended.
 D = sp.Symbol("D", nonnegative=True)  # the largest real or imaginary part of a target
@@ -30,4 +32,14 @@ NAMES: dict[str, sp.Symbol] = {
 }
 """The symbols that a claim may use."""
 
-LATEX = {X2: "X^2", rho2: r"\rho^2", Vinf: r"V_\infty"}
+LATEX = {X2: "X^2", rho2: r"\rho^2", Vinf: r"V_\infty", m2abs: r"\bar{m}_2"}
+
+
+def width(layer: int) -> sp.Symbol:
+    """The number of neurons in a hidden layer, counted from 1."""
+    return sp.Symbol(f"M{layer}", positive=True)
+
+
+def layer_norm(layer: int) -> sp.Symbol:
+    """At least the Frobenius norm of the weights into a hidden layer, without its biases."""
+    return sp.Symbol(f"V{layer}", nonnegative=True)
