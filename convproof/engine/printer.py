@@ -112,7 +112,9 @@ def function_source(
 def activation_source(name: str, activation: Activation) -> str:
     """A function from t to f(t) and f'(t)."""
     value = activation.expression.replace(_is_variable_power, _as_exponential)
-    value = value.replace(lambda part: part.is_Pow, _as_logistic)
+    # The logistic function is quicker, but its tail underflows where an exponential may revive it.
+    quicker = value.replace(lambda part: part.is_Pow, _as_logistic)
+    value = value if quicker.has(sp.exp) else quicker
     header = {}
     if value.has(sp.Pow) and _is_level_far_out(activation):
         header["t"] = f"maximum({-float(_FAR)!r}, minimum({float(_FAR)!r}, t))"
@@ -197,8 +199,7 @@ def _scaled(part: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     if part.is_number or not part.has(sp.exp):
         return part, sp.S.Zero
     if isinstance(part, sp.exp):
-        s = _plain(part.args[0])
-        return sp.S.One, maximum(-_HUGE, minimum(_HUGE, s)) if s.has(sp.exp) else s
+        return sp.S.One, _plain(part.args[0])
     if part.is_Pow:
         m, s = _scaled(part.base)
         return m**part.exp, s * part.exp
@@ -210,5 +211,7 @@ def _scaled(part: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     ms, ss = zip(*map(_scaled, part.args), strict=True)
     if part.is_Mul:
         return sp.Mul(*ms), sp.Add(*ss)
+    # An exponent may itself have overflowed, and inf - inf is NaN.
+    ss = tuple(maximum(-_HUGE, minimum(_HUGE, s)) if s.has(sp.exp) else s for s in ss)
     top = reduce(maximum, dict.fromkeys(ss))
     return sp.Add(*(m * sp.exp(s - top) for m, s in zip(ms, ss, strict=True))), top
