@@ -9,15 +9,17 @@ Mixed operands are widened: a float to any vector, and lanes to a tile.
 import math
 import operator
 from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import Any
 
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils, config
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, overload, register_model, type_callable
 
 from convproof.engine import arithmetic
 from convproof.engine.arithmetic import Number
+from convproof.engine.jit import INLINE_OPTIONS
 
 _FEATURES = config.CPU_FEATURES
 CPU_FEATURES: str = binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES
@@ -164,7 +166,19 @@ def _power_of_two(builder: Any, biased: Any) -> Any:
     return builder.bitcast(exponent, biased.type)
 
 
+def _on_scalars(function: Any) -> None:
+    """Where no argument is a vector, a kernel uses the plain definition."""
+
+    @wraps(function)  # Numba reads the signature
+    def select(*kinds: Any) -> Any:
+        return function if all(isinstance(kind, _SCALARS) for kind in kinds) else None
+
+    overload(function, jit_options=INLINE_OPTIONS, strict=False)(select)
+
+
 def _register() -> None:
+    for function in (arithmetic.where, arithmetic.maximum, arithmetic.minimum):
+        _on_scalars(function)
     for name, instruction in (("add",) * 2, ("sub",) * 2, ("mul",) * 2, ("truediv", "div")):
         for prefix in ("", "i"):
             _define(getattr(operator, prefix + name), 2, _instruction("f" + instruction))

@@ -1,6 +1,7 @@
 """Set a kernel to work: from checked arguments to the raw record of every run."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -181,10 +182,18 @@ class Job:
             names = " or ".join(hook.__name__ for hook in self.recipe.hooks.values())
             raise InputError(
                 f"{names} could not be compiled. Use only arithmetic, loops and the functions of "
-                f"convproof.hooks, with where() in place of if. Numba says:\n{problem}"
+                f"convproof.hooks, with where() in place of if. Numba says: {_innermost(problem)}"
             ) from None
         # The entry point itself: the dispatcher would work out these types again on every call.
         return partial(advance.get_overload(advances), evaluate)
+
+
+def _innermost(problem: Exception) -> str:
+    """Numba repeats its complaint for each caller in the engine. Only the last is the user's."""
+    last = str(problem).rpartition("(step: nopython frontend)")[2].strip()
+    place = re.search(r'File ".*", line \d+', last)
+    complaint = " ".join(last.partition("There are")[0].partition('File "')[0].split())
+    return complaint[:200] + (f" ({place[0]})" if place else "")
 
 
 _SIGNATURES: list[Any] = []

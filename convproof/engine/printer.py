@@ -54,6 +54,10 @@ class unless_zero(sp.Function):  # type: ignore[misc]
 
 
 class _Printer(StrPrinter):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[str] = []
+
     def _print(self, expr: Any, **options: Any) -> str:
         if isinstance(expr, sp.Expr) and expr.is_number:
             return repr(float(expr.evalf(20)))
@@ -77,8 +81,11 @@ class _Printer(StrPrinter):  # type: ignore[misc]
             return f"(1.0/({self._print(1 / expr)}))"
         if not (2 * power).is_Integer:
             return f"({base}**({self._print(power)}))"
-        root = [] if power.is_Integer else [f"math.sqrt{base}"]
-        return f"({'*'.join([base] * int(power) + root)})"
+        # The base is named, since its text would double with each nested square.
+        name = f"p{len(self.lines)}"
+        self.lines.append(f"{name} = {base}")
+        factors = [name] * int(power) + ([] if power.is_Integer else [f"math.sqrt({name})"])
+        return f"({'*'.join(factors)})"
 
     def _print_Function(self, expr: sp.Function) -> str:
         name, first = expr.func.__name__, self._print(expr.args[0])
@@ -101,10 +108,12 @@ def function_source(
         for result in results
     ]
     shared, values = sp.cse(opaque, symbols=sp.numbered_symbols("x", real=True), order="none")
-    show = _Printer().doprint
-    lines = [f"{key} = {code}" for key, code in header.items()]
-    lines += [f"{symbol} = {show(value)}" for symbol, value in shared]
-    lines.append("return " + ", ".join(map(show, values)))
+    printer = _Printer()
+    lines = printer.lines
+    lines += [f"{key} = {code}" for key, code in header.items()]
+    for symbol, value in shared:
+        lines.append(f"{symbol} = {printer.doprint(value)}")
+    lines.append("return " + ", ".join(map(printer.doprint, values)))
     return f"@jitable\ndef {name}({parameters}):\n" + "".join(f"    {line}\n" for line in lines)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import sympy as sp
 
+from convproof.engine.bench import Size
 from convproof.engine.jit import jitable
 from convproof.engine.printer import activation_source, function_source
 from convproof.model import methods
@@ -107,22 +108,22 @@ _register = cache(jitable)
 
 
 def _safe_step(method: Method, network: Network, data: Dataset) -> Recipe:
+    from convproof.theory.deep import curvature_bound
     from convproof.theory.problem import NotApplicable, Problem
-    from convproof.theory.sharp import sharp_bound
 
-    bound = sharp_bound(Problem(network, data))
+    bound = curvature_bound(Problem(network, data))
     if isinstance(bound, NotApplicable):
         raise InputError(
             f"safe-step needs a proved bound on the curvature, but {bound.reason}. "
             "Use armijo-conjugate-gradient, which needs none."
         )
-    source = _safe_step_source(bound.expression, tuple(bound.values))
+    source = _safe_step_source(bound.expression, tuple(bound.values), len(network.hidden))
     settings = 2 * method.penalty, *bound.values.values()
     return Recipe(step="safe_step", settings=settings, source=source)
 
 
 @lru_cache(maxsize=64)
-def _safe_step_source(curvature: sp.Expr, constants: tuple[sp.Symbol, ...]) -> str:
+def _safe_step_source(curvature: sp.Expr, constants: tuple[sp.Symbol, ...], hidden: int) -> str:
     """η/Λ at the current weights. The penalty adds its own curvature."""
     penalty, eta = sp.symbols("penalty eta")
     header = {str(name): f"at.settings[{i}]" for i, name in enumerate((penalty, *constants))}
@@ -132,4 +133,6 @@ def _safe_step_source(curvature: sp.Expr, constants: tuple[sp.Symbol, ...]) -> s
         "V": "math.sqrt(at.sizes[Size.V])",
         "Vinf": "math.sqrt(at.sizes[Size.VINF])",
     }
+    for k in range(2, hidden + 1):
+        header[f"V{k}"] = f"math.sqrt(at.sizes[{Size.INNER + k - 2}])"
     return function_source("safe_step", header, "d, at", [eta / (curvature + penalty)])

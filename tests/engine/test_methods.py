@@ -192,3 +192,13 @@ def test_a_hook_that_branches_on_a_value_is_explained():
 def test_bad_parameters(build, message):
     with pytest.raises(cp.InputError, match=message):
         build()
+
+
+@pytest.mark.parametrize("layers", [(3, 2), (2, 4, 3), (2, 3, 4, 3, 2)])
+def test_safe_step_runs_wherever_the_curvature_is_bounded(layers):
+    net = cp.Network(layers, bias=True)
+    data, starts = random_data(net, 6), net.initial_weights(range(50), 1.5)
+    table = cp.train(net, data, cp.SafeStep(), eta=1.99, weights=starts, steps=200).table
+    assert table["monotone"].all()
+    assert (table["error_end"] < table["error_start"]).all()
+    assert (table["armijo_least"] >= 1 - 1.99 / 2).all()
