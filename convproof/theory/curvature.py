@@ -91,12 +91,16 @@ class CurvatureBound:
     @property
     def worst_case_assumes(self) -> str:
         """What `worst_case` assumes beyond (A2), as a clause; empty if nothing."""
+        return self.assumptions("starts")
+
+    def assumptions(self, verb: str) -> str:
+        """The same, where the output bias "starts" or "stays" bounded."""
         network, clauses = self.problem.network, []
         if len(network.hidden) > 1:
             clauses.append("c2 bounds the weights between hidden layers as it does the output's")
         if network.hidden and self.bounds_output_bias:
             size = "within ±c2" if network.layers[-1] == 1 else "with a norm of at most c2"
-            clauses.append(f"each part of the output bias starts {size}")
+            clauses.append(f"each part of the output bias {verb} {size}")
         return ", and ".join(clauses)
 
     def worst_case(self, c2: float) -> tuple[float, ...]:

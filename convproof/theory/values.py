@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import sympy as sp
@@ -40,17 +40,24 @@ class Value:
 
 @dataclass(frozen=True)
 class Step:
-    """One line of a derivation: `symbol` = `formula`, at `equation`, by `rules`."""
+    """One line of a derivation: `symbol` = `formula`, at `equation`, by `rules`.
+
+    A `lower` bound is rounded down, and may decrease with the upper bounds in its formula.
+    """
 
     symbol: sp.Symbol
     formula: sp.Expr
     equation: str
     rules: tuple[str, ...]
+    lower: bool = False
+
+    def renamed(self, names: Mapping[sp.Symbol, sp.Symbol]) -> "Step":
+        return replace(self, formula=self.formula.xreplace(names))
 
 
 @dataclass(frozen=True)
 class Constant:
-    """A constant as reports show it. `value` is rounded up. `exact` is empty if none is known."""
+    """A constant as reports show it. `value` is rounded to the safe side. `exact` may be empty."""
 
     name: str
     equation: str
@@ -88,6 +95,9 @@ def tabulate(steps: Iterable[Step], given: Mapping[sp.Symbol, Value]) -> list[Co
     for step in steps:
         value = values[step.symbol] = apply(step.formula, values)
         exact = value.exact
+        if step.lower:
+            least = evaluate_below(step.formula, {name: v.upper for name, v in values.items()})
+            value = values[step.symbol] = Value(least, exact)
         constants.append(
             Constant(
                 name=step.symbol.name,
@@ -136,6 +146,11 @@ def evaluate_above(formula: sp.Expr, values: Mapping[sp.Symbol, float]) -> float
         return balls.above(balls.evaluate(formula, values))
 
 
+def evaluate_below(formula: sp.Expr, values: Mapping[sp.Symbol, float]) -> float:
+    """A lower bound on a formula that is not negative."""
+    return max(0.0, -evaluate_above(-formula, values))
+
+
 _ARRAYS: Arithmetic = {
     "rational": lambda number: np.float64(float(number)),
     "add": operator.add,
@@ -144,6 +159,15 @@ _ARRAYS: Arithmetic = {
     "min": np.minimum,
     "max": np.maximum,
 }
+
+
+def evaluate_arrays(formula: sp.Expr, arrays: Mapping[sp.Symbol, ArrayLike]) -> Floats:
+    """The formula in plain floating point, with no regard to the side of its rounding."""
+    code = program(formula)
+    result: Floats = code.run(_ARRAYS, *(np.asarray(arrays[x], np.float64) for x in code.symbols))[
+        0
+    ]
+    return result
 
 
 def arrays_above(

@@ -1,0 +1,172 @@
+"""Where a theorem gets its L, with F(W + Δ) ≤ F(W) + ∇F·Δ + L‖Δ‖²/2 at every iterate W.
+
+F is the error with its penalty λ‖W‖², which adds 2λ to L.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from convproof.model import balls
+from convproof.model.checks import Floats, real_number
+from convproof.theory import symbols as s
+from convproof.theory.curvature import CurvatureBound, Lambda
+from convproof.theory.descent import L
+from convproof.theory.values import Constant, Step, Value, tabulate
+from convproof.theory.zhang2009 import PaperBound
+
+State = tuple[Any, ...]
+penalty, F0 = sp.symbols("penalty F0", nonnegative=True)
+
+
+class Columns(Protocol):
+    """The columns of a table of runs by name, or the cells of one row."""
+
+    def __getitem__(self, name: str, /) -> Any: ...
+
+
+def column(columns: Columns, name: str) -> Floats:
+    return np.asarray(columns[name], np.float64)
+
+
+class Ceiling(ABC):
+    """L as a function of a state, which comes from runs or from c2."""
+
+    @property
+    @abstractmethod
+    def hypotheses(self) -> str:
+        """What is assumed of a run, as a clause."""
+
+    @property
+    def worst_case_assumes(self) -> str:
+        return ""
+
+    @abstractmethod
+    def state(self, columns: Columns, error: Floats) -> State:
+        """The state of each run up to its first rise, where F started at `error`."""
+
+    @abstractmethod
+    def worst_case(self, c2: float) -> State: ...
+
+    @abstractmethod
+    def at(self, state: State) -> Floats:
+        """L, rounded up."""
+
+    @abstractmethod
+    def constants(self, state: State) -> list[Constant]: ...
+
+
+@dataclass(frozen=True)
+class PaperCeiling(Ceiling):
+    """(5.22) is the inequality with L = 2·c8."""
+
+    bound: PaperBound
+
+    @property
+    def hypotheses(self) -> str:
+        return "the bound c2 on the output weights at every step, which is (A2)"
+
+    def state(self, columns: Columns, error: Floats) -> State:
+        return (column(columns, "c2_to_rise"),)
+
+    def worst_case(self, c2: float) -> State:
+        return (real_number("c2", c2, closed=True),)
+
+    def at(self, state: State) -> Floats:
+        with np.errstate(over="ignore"):
+            return 2 * self.bound.c8(*state)
+
+    def constants(self, state: State) -> list[Constant]:
+        return self.bound.constants(*map(float, state))
+
+
+@dataclass(frozen=True)
+class RunCeiling(Ceiling):
+    """Λ + 2λ, at the largest weights that a run reached and at its first error."""
+
+    bound: CurvatureBound
+    penalty: float
+
+    @property
+    def hypotheses(self) -> str:
+        depth = len(self.bound.problem.network.hidden)
+        if not depth:
+            return "nothing about the run"
+        weights = "the output weights" if depth == 1 else "the weights after the first layer"
+        return f"a bound on {weights} at every step"
+
+    @property
+    def worst_case_assumes(self) -> str:
+        # With a penalty E itself may rise, so the worst case must hold at every step.
+        return self.bound.assumptions("stays" if self.penalty else "starts")
+
+    def state(self, columns: Columns, error: Floats) -> State:
+        return *(column(columns, f"{norm}_to_rise") for norm in self.bound.state[:-1]), error
+
+    def worst_case(self, c2: float) -> State:
+        return self.bound.worst_case(c2)
+
+    def at(self, state: State) -> Floats:
+        curvature = self.bound.curvature(*state)
+        return _up(curvature + 2 * self.penalty) if self.penalty else curvature
+
+    def constants(self, state: State) -> list[Constant]:
+        found = self.bound.constants(*map(float, state))
+        if not self.penalty:
+            return found
+        step = Step(L, Lambda + 2 * penalty, found[-1].equation, ("add the penalty's curvature",))
+        given = {Lambda: Value(found[-1].value), penalty: Value.of(self.penalty)}
+        return found + tabulate([step], given)
+
+
+@dataclass(frozen=True)
+class StartCeiling(RunCeiling):
+    """Theorem R: while F has not risen, λ‖W‖² ≤ F0 bounds every layer, so only F0 is needed.
+
+    The worst case is over the starts with every real component within ±`init`, or else ±c2.
+    """
+
+    init: float | None
+
+    @property
+    def hypotheses(self) -> str:
+        return "only the starting weights, since the penalty bounds all later ones"
+
+    @property
+    def worst_case_assumes(self) -> str:
+        size = "c2" if self.init is None else f"{self.init:g}"
+        return f"each real component of the starting weights is within ±{size}"
+
+    def state(self, columns: Columns, error: Floats) -> State:
+        return self._from_error(error)
+
+    def worst_case(self, c2: float) -> State:
+        scale = real_number("c2", c2, closed=True) if self.init is None else self.init
+        network = self.bound.problem.network
+        with balls.precision():
+            norm = balls.above(scale * arb(network.layers[-2] * network.layers[-1]).sqrt())
+            error = self.bound.worst_case(norm)[-1] if norm < math.inf else math.inf
+            largest = arb(self.penalty) * scale * scale * (network.parts * network.size)
+            return self._from_error(np.asarray(balls.above(largest + error)))
+
+    def constants(self, state: State) -> list[Constant]:
+        steps = [
+            Step(F0, F0, "Theorem R", ("the first error, with its penalty",)),
+            Step(s.V, sp.sqrt(F0 / penalty), "Theorem R", ("bounds ‖W‖ at every step",)),
+        ]
+        given = {F0: Value(float(state[-1])), penalty: Value.of(self.penalty)}
+        return tabulate(steps, given) + super().constants(state)
+
+    def _from_error(self, error: Floats) -> State:
+        with np.errstate(all="ignore"):
+            radius = _up(np.sqrt(_up(error / self.penalty)))
+        return *[radius] * (len(self.bound.state) - 1), error
+
+
+def _up(values: Floats) -> Floats:
+    return np.nextafter(values, np.inf)
