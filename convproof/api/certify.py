@@ -1,0 +1,217 @@
+"""`certify` proves one run, and `verify` checks a certificate again."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from convproof.model import limits
+from convproof.model.checks import finite_array, real_number, whole_number
+from convproof.model.dataset import Dataset
+from convproof.model.errors import InputError
+from convproof.model.methods import GradientDescent, Method
+from convproof.model.network import Network
+from convproof.model.progress import SILENT, Progress
+from convproof.proof.certificate import search
+from convproof.proof.certificate import verify as verification
+from convproof.proof.certificate.file import Altered, Certificate, read_certificate
+from convproof.proof.certificate.run import Run, method_fault
+from convproof.proof.certificate.search import Certified
+from convproof.proof.certificate.verify import Verification
+from convproof.report import folder
+
+File = str | PathLike[str]
+Row = Mapping[str, Any] | pd.Series
+
+
+@dataclass(frozen=True)
+class _Request:
+    run: Run
+    method: Method
+    steps: int
+    name: str  # the stem of its files
+    start: str  # in words
+
+
+def certify(
+    study: File | Network,
+    data: Dataset | None = None,
+    method: Method | None = None,
+    *,
+    eta: float | None = None,
+    seed: int | None = None,
+    weights: ArrayLike | None = None,
+    setting: int | None = None,
+    row: Row | None = None,
+    seconds: float = search.SECONDS,
+    steps: int | None = None,
+    out: File | None = None,
+    progress: Progress = SILENT,
+) -> Certified:
+    """Prove that one run of gradient descent never raises its error, or find where it does.
+
+        certify("studies/xor.toml", eta=0.1, seed=0)
+        certify("studies/xor.toml", row=runs.iloc[17])       # a row of the study's runs.csv
+        certify(network, data, eta=0.1, weights=start)       # or seed=0
+
+    setting: which of a study's settings, from 1, if it has several.
+    seconds: the time for the search. Compiling and drawing come on top.
+    steps: how many steps to check if no end is in reach; by default the study's, or 2,000.
+    out: a folder for the certificate and a report with the run's curves. By default nothing is
+        written.
+    """
+    seconds = real_number("seconds", seconds)
+    if row is not None:
+        if isinstance(study, Network) or any(x is not None for x in (eta, seed, weights, setting)):
+            raise InputError(
+                "a row fixes eta, the seed and the setting. Give it with the study alone."
+            )
+        eta, seed, setting = _from_row(row)
+    if eta is None or (seed is None) == (weights is None):
+        raise InputError("one run needs eta, and one start: a seed or weights. Give both.")
+    eta = real_number("eta", eta)
+    if isinstance(study, Network):
+        request = _of_network(study, data, method, eta, seed, weights, setting)
+    elif data is not None or method is not None:
+        raise InputError("a study has its own data and method. Give eta= and seed= by name.")
+    else:
+        request = _of_study(study, eta, seed, weights, setting)
+    if row is not None:
+        _check_row(row, request.run)
+    if steps is not None:
+        limits.refuse_above(limits.STEPS, whole_number("steps", steps, 0), "steps", "Use fewer.")
+        request = replace(request, steps=int(steps))
+    if out is not None:
+        kinds = ("%s.json", "%s.md", "%s.html", "figures/%s.png", "figures/%s.pdf")
+        folder.check(Path(out), [kind % request.name for kind in kinds])
+    if fault := method_fault(request.method):
+        result = Certified("undecided", fault)
+    else:
+        result = search.prove(request.run, seconds=seconds, steps=request.steps, progress=progress)
+    return result if out is None else _publish(result, request, Path(out), progress)
+
+
+def verify(
+    certificate: File | Certificate | Certified,
+    *,
+    seconds: float = verification.SECONDS,
+    progress: Progress = SILENT,
+) -> Verification:
+    """Check a certificate from scratch. The result is true if it holds.
+
+    Raises `InputError` for a file that is no certificate, or that needs more than `seconds`.
+    """
+    seconds = real_number("seconds", seconds)
+    found = certificate.certificate if isinstance(certificate, Certified) else certificate
+    if isinstance(found, Certificate):
+        return verification.verify(found, seconds, progress)
+    if not isinstance(found, str | PathLike):
+        raise InputError(f"certificate is {found!r:.40}. Give the path of a certificate.")
+    try:
+        content = read_certificate(found)
+    except Altered:
+        return Verification(False, "it has been altered: its content does not match its checksum")
+    try:
+        return verification.verify(content, seconds, progress)
+    except InputError as problem:
+        raise InputError(f"{found}: {problem}") from None
+
+
+def read_row(path: File, number: int) -> pd.Series:
+    """Row `number` of a runs.csv, from 1, not counting the header."""
+    number = whole_number("row", number, 1)
+    try:
+        table = pd.read_csv(path, skiprows=lambda i: 0 < i < number, nrows=1)
+    except (OSError, ValueError) as problem:
+        cause = getattr(problem, "strerror", None) or "it is not a CSV table"
+        raise InputError(f"{path} cannot be read: {cause}. Give a runs.csv with --runs.") from None
+    if table.empty:
+        raise InputError(f"{path} has fewer than {number:,} rows. Give a smaller --row.")
+    return table.astype(object).iloc[0]
+
+
+def _from_row(row: Row) -> tuple[Any, Any, Any]:
+    if not isinstance(row, Mapping | pd.Series) or "eta" not in row or "seed" not in row:
+        raise InputError("row lacks eta or seed. Give one row of a study's runs.csv.")
+    # A row of numbers alone comes from pandas as floats.
+    seed, setting = (
+        int(x) if isinstance(x, float) and x.is_integer() and x < 2**53 else x
+        for x in (row["seed"], row.get("setting"))
+    )
+    return row["eta"], seed, setting
+
+
+def _check_row(row: Row, run: Run) -> None:
+    """A row of another study, or of this one before an edit, would name a different run."""
+    from convproof.engine.train import train
+
+    stated = row.get("error_start")
+    if not isinstance(stated, float):
+        return
+    start, method = run.network.from_components(run.start), GradientDescent(penalty=run.penalty)
+    runs = train(run.network, run.data, method, eta=run.eta, weights=start, steps=0)
+    if not math.isclose(found := runs.table["error_start"].iloc[0], stated, rel_tol=1e-6):
+        raise InputError(
+            f"the row starts at an error of {stated:.7g}, but this study's run starts at "
+            f"{found:.7g}. Give the study that made the row, or run it again."
+        )
+
+
+def _of_study(path: File, eta: float, seed: Any, weights: Any, number: int | None) -> _Request:
+    from convproof.study.spec import read_study
+
+    study = read_study(path)
+    setting = study.setting(None if number is None else whole_number("setting", number, 1))
+    start = weights if seed is None else setting.starts([seed])[0]
+    name = Path(study.name).stem + f"-setting{setting.number}" * (len(study.settings) > 1)
+    run = _run(setting.network, setting.data.train, setting.method, eta, start)
+    return _request(run, setting.method, setting.steps, name, seed, f" of {study.name}")
+
+
+def _of_network(
+    network: Network, data: Any, method: Any, eta: float, seed: Any, weights: Any, setting: Any
+) -> _Request:
+    method = GradientDescent() if method is None else method
+    if not isinstance(data, Dataset) or not isinstance(method, Method) or setting is not None:
+        raise InputError("a network needs a Dataset, and may have a method but no setting.")
+    start = weights if seed is None else network.initial_weights([seed])[0]
+    return _request(_run(network, data, method, eta, start), method, search.STEPS, "run", seed, "")
+
+
+def _run(network: Network, data: Dataset, method: Method, eta: float, weights: Any) -> Run:
+    start = finite_array("weights", weights)
+    if start.shape not in ((network.size,), (1, network.size)):
+        raise InputError(f"weights has shape {start.shape}. Give one row of {network.size}.")
+    if start.imag.any() and not network.is_complex:
+        raise InputError("weights is complex, but the network is real. Give real weights.")
+    return Run(network, data, network.to_components(start.ravel()), eta, float(method.penalty))
+
+
+def _request(run: Run, method: Method, steps: int, stem: str, seed: Any, source: str) -> _Request:
+    """Each run has files of its own, so that many can share a folder."""
+    label = f"seed{seed}" if source and seed is not None else run.digest()
+    name = re.sub(r"[^\w.-]", "_", f"{stem[:120]}-eta{run.eta!r}-{label}")
+    start = "the weights given" if seed is None else f"seed {seed}{source}"
+    return _Request(run, method, steps, name, start)
+
+
+def _publish(result: Certified, request: _Request, out: Path, progress: Progress) -> Certified:
+    from convproof.proof.certificate.curves import curves
+    from convproof.report.certified_run import run_document
+    from convproof.report.publish import document_files
+
+    run, name, certificate = request.run, request.name, result.certificate
+    latest = max(certificate.proof.steps if certificate else 0, result.float_rise or 0)
+    drawn = curves(run, request.method, max(request.steps, 2 * latest, 20), progress)
+    document = run_document(result, run, request.method, drawn, name, request.start)
+    files, paths = document_files(document, name), {"report": out / f"{name}.md"}
+    if certificate:
+        files[f"{name}.json"], paths["certificate"] = certificate.to_json(), out / f"{name}.json"
+    folder.write(out, files, job=f"certify {name}")
+    return replace(result, files=paths)

@@ -1,0 +1,69 @@
+"""`convproof certify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from convproof.cli.terminal import REFUTED, Json, Out, StudyFile, print_json, progress_bar
+
+
+def certify(
+    study: StudyFile,
+    eta: Annotated[float | None, typer.Option(metavar="X", help="The learning rate.")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="S", help="The seed of the start.")] = None,
+    setting: Annotated[
+        int | None, typer.Option(metavar="N", help="Which setting of a grid, from 1.")
+    ] = None,
+    row: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Take the run from this row of runs.csv, from 1."),
+    ] = None,
+    runs: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="That runs.csv; by default reports/STUDY/runs.csv."),
+    ] = None,
+    seconds: Annotated[float, typer.Option(metavar="T", help="The time for the search.")] = 30.0,
+    steps: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Steps to check if no end is in reach; the study's."),
+    ] = None,
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """Prove one run monotone and convergent for all steps, or find its first rise.
+
+    Writes a certificate and the run's curves, by default to reports/certificates. Exits with 1 if
+    the run is refuted.
+    """
+    from convproof.api import certify as api
+    from convproof.model.errors import InputError
+
+    if row is None and (eta is None or seed is None or runs):
+        raise InputError("no run is named. Give --eta and --seed, or a --row of runs.csv.")
+    table = runs or Path("reports", study.stem, "runs.csv")
+    with progress_bar("Certifying") as progress:
+        result = api.certify(
+            study,
+            eta=eta,
+            seed=seed,
+            setting=setting,
+            row=None if row is None else api.read_row(table, row),
+            seconds=seconds,
+            steps=steps,
+            out=out or Path("reports", "certificates"),
+            progress=progress,
+        )
+    if as_json:
+        keys = ("verdict", "reason", "step", "lemma", "float_rise")
+        print_json(
+            {key: getattr(result, key) for key in keys}
+            | {"limit": result.limit and result.limit.model_dump()}
+            | {kind: result.files.get(kind) for kind in ("certificate", "report")}
+        )
+    else:
+        print(f"{result}.")
+        for kind, path in result.files.items():
+            print(f"{kind}: {path}")
+    if result.verdict == "refuted":
+        raise typer.Exit(REFUTED)

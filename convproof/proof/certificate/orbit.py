@@ -1,0 +1,143 @@
+"""Follow the exact iteration in ball arithmetic, and check each step.
+
+Plain balls widen by a few bits a step, even where the iteration contracts, and only more precision
+makes up for that. A tube does not: it follows exact centres x, and bounds ‖W - x‖ by
+
+    r ← ‖I - η∇²E‖·r + rounding,
+
+with the Hessian enclosed over a box that holds a stretch of steps.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import count
+from typing import NamedTuple
+
+from flint import arb
+
+from convproof.engine.hessian import hessian_on_balls
+from convproof.engine.interpreted import Objective
+from convproof.model import balls
+from convproof.proof.certificate.linear import UNIT, extreme_eigenvalues, norm_above, widened
+from convproof.proof.certificate.run import Clock, Run, smooth
+from convproof.theory import convex
+from convproof.theory.symbols import eta
+
+# Stored certificates rely on these: a change may leave them short of precision.
+PAD = 2.0**-40  # the widest tube, and the margin of each box
+FIRST_WIDTH = 2.0**-10  # of a box
+LONGEST = 256  # steps in a stretch
+HESSIAN_BITS = 64
+
+
+@dataclass(frozen=True)
+class Point:
+    """Enclosures of the exact weights and objective after `step` steps."""
+
+    step: int
+    weights: Sequence[arb]
+    error: arb
+    descends: bool = False  # the curvature shows that the next step cannot rise
+
+
+class Descent:
+    """Iterate, inside `balls.precision`, for each point up to which no step rises.
+
+    When the iteration ends, `rise` encloses the rise of the next step, if that is certain. It is
+    None if the balls could not tell.
+    """
+
+    def __init__(self, run: Run, clock: Clock, tube: float | None) -> None:
+        """`tube` is the widening that a box may add per step; None for plain balls."""
+        objective = run.objective(clock)
+        self.points = _plain(run, objective) if tube is None else _tube(run, objective, tube)
+        self.rise: arb | None = None
+
+    def __iter__(self) -> Iterator[Point]:
+        last = None
+        for point in self.points:
+            if not point.error.is_finite():
+                return
+            if last and not (last.descends or point.error <= last.error):
+                self.rise = point.error - last.error if point.error > last.error else None
+                return
+            yield (last := point)
+
+
+def _plain(run: Run, objective: Objective) -> Iterator[Point]:
+    weights, rate = [arb(x) for x in run.start.tolist()], arb(run.eta)
+    for step in count():
+        error, gradient = objective.error_and_gradient(weights)
+        yield Point(step, weights, error)
+        weights = [w - rate * g for w, g in zip(weights, gradient, strict=True)]
+
+
+class _Centre(NamedTuple):
+    step: int
+    weights: list[arb]  # exact
+    floats: list[float]
+    error: arb
+    slope: arb  # at least the gradient's norm
+    rounding: arb  # at least the distance from the exact update to the next centre
+
+
+def _centres(run: Run, objective: Objective) -> Iterator[_Centre]:
+    weights, rate = [arb(x) for x in run.start.tolist()], arb(run.eta)
+    for step in count():
+        error, gradient = objective.error_and_gradient(weights)
+        moved = [w - rate * g for w, g in zip(weights, gradient, strict=True)]
+        rounding = norm_above(x.rad() for x in moved)
+        floats = [float(w) for w in weights]
+        yield _Centre(step, weights, floats, error, norm_above(gradient), rounding)
+        weights = [x.mid() for x in moved]
+
+
+def _tube(run: Run, objective: Objective, widening: float) -> Iterator[Point]:
+    network = smooth(run.network)
+    if network is None:
+        return
+    centres = _centres(run, objective)
+    ahead, radius, width = [next(centres)], arb(0), FIRST_WIDTH
+    while True:
+        stretch, spread = _stretch(ahead, centres, width)
+        with balls.precision(HESSIAN_BITS):
+            columns = zip(*(centre.weights for centre in stretch), strict=True)
+            box = widened([reduce(arb.union, column) for column in columns], PAD)
+            low, high = extreme_eigenvalues(hessian_on_balls(objective, network, box))
+            slack = run.eta * balls.above(high.rad())
+            low, high = low.lower(), high.upper()
+            given = {eta: run.eta, convex.low: low, convex.high: high}
+            growth = balls.evaluate(convex.FACTOR, given).upper()
+            bend = balls.maximum(abs(low), abs(high))
+        if not (low.is_finite() and high.is_finite()):
+            if not spread:
+                return
+            width = min(width / 4, spread / 4)
+            continue
+        # Where the box holds the next point too, the descent lemma covers the step.
+        descends = len(stretch) > 1 and bool(run.eta * high < 2)
+        for centre in stretch[:-1] or stretch:
+            if not radius <= PAD:
+                return
+            error = centre.error + UNIT * (radius * (centre.slope + bend * radius / 2))
+            yield Point(centre.step, widened(centre.weights, radius), error, descends)
+            radius = (growth * radius + centre.rounding).upper()
+            ahead.pop(0)
+        # The slack grows in proportion to the box.
+        fitting = (spread + PAD) * widening / slack if slack else width
+        width = min(2 * width, fitting, 1.0) if len(stretch) > 1 else min(1.05 * width, 1.0)
+
+
+def _stretch(
+    ahead: list[_Centre], centres: Iterator[_Centre], width: float
+) -> tuple[list[_Centre], float]:
+    """The centres within `width` of the first, and their spread. `ahead` is left with one more."""
+    length, spread = 1, 0.0
+    while True:
+        if len(ahead) == length:
+            ahead.append(next(centres))
+        gaps = [abs(a - b) for a, b in zip(ahead[0].floats, ahead[length].floats, strict=True)]
+        if length == LONGEST or not all(gap <= width for gap in gaps):
+            return ahead[:length], spread
+        length, spread = length + 1, max(spread, *gaps)

@@ -1,0 +1,99 @@
+"""Check a certificate from scratch. Nothing is searched for, and nothing in it is trusted."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+from flint import arb
+
+from convproof.model import balls
+from convproof.model.errors import InputError
+from convproof.model.progress import SILENT, Progress
+from convproof.proof.certificate.file import Certificate, Limit
+from convproof.proof.certificate.lemmas import Closing, Lemmas
+from convproof.proof.certificate.linear import norm_above
+from convproof.proof.certificate.orbit import Descent, Point
+from convproof.proof.certificate.run import Clock, OutOfTime, Run
+from convproof.proof.certificate.screen import Screen
+from convproof.proof.certificate.statement import LEMMAS, statement
+from convproof.theory.problem import Problem
+
+SECONDS = 120.0
+_FASTEST = 1e-7  # seconds per weight, sample and step, which Python cannot beat
+
+
+@dataclass(frozen=True)
+class Verification:
+    """True if the certificate holds. `reason` is what it shows, or why it is rejected."""
+
+    valid: bool
+    reason: str
+    certificate: Certificate | None = None
+
+    def __bool__(self) -> bool:
+        return self.valid
+
+    def __repr__(self) -> str:
+        return f"{'verified' if self.valid else 'rejected'}: {self.reason}"
+
+
+def verify(certificate: Certificate, seconds: float, progress: Progress = SILENT) -> Verification:
+    """Raises `InputError` if `seconds` is not enough to tell."""
+    run, steps = certificate.run.build(), certificate.proof.steps
+    try:
+        if steps * len(run.data) * (len(run.start) + 20) * _FASTEST > seconds:
+            raise OutOfTime
+        fault = _fault(certificate, run, Clock(seconds), progress)
+    except OutOfTime:
+        raise InputError(
+            f"checking its {steps:,} steps takes more than {seconds:g} s. Allow more --seconds."
+        ) from None
+    return Verification(not fault, fault or statement(certificate), None if fault else certificate)
+
+
+def _fault(certificate: Certificate, run: Run, clock: Clock, progress: Progress) -> str:
+    """Why the claim does not follow; empty if it does."""
+    claim, proof = certificate.claim, certificate.proof
+    descent, point = Descent(run, clock, proof.tube), None
+    with balls.precision(proof.bits):
+        for point in islice(descent, proof.steps + 1 + (claim.verdict == "refuted")):
+            progress.update(point.step, proof.steps + 1)
+    if point is None:
+        return "the error at the start cannot be computed"
+    if point.step < proof.steps:
+        happens = "cannot be confirmed not to rise" if descent.rise is None else "rises"
+        return f"the error {happens} at step {point.step:,}"
+    if claim.verdict == "refuted":
+        if descent.rise is None:
+            return f"the error cannot be confirmed to rise at step {claim.step:,}"
+        fits = claim.rise is None or _within(descent.rise, claim.rise)
+        return "" if fits else "the rise is not of the stated size"
+    if proof.lemma is None:
+        return ""
+    with balls.precision():
+        lemmas = Lemmas(run, Screen(Problem(run.network, run.data), run.penalty), clock)
+        if claim.limit is None:
+            last = point.step + lemmas.horizon(point, proof.radius)
+            return "" if claim.step <= last else f"Theorem H reaches only step {last:,}"
+        closing = lemmas.close(proof.lemma, point, proof.radius)
+        if closing is None:
+            return f"{LEMMAS[proof.lemma]} does not apply at step {point.step:,}"
+        return _limit_fault(claim.limit, closing, point)
+
+
+def reach(closing: Closing, point: Point, centre: list[float]) -> arb:
+    """At least the distance from `centre` to the limit."""
+    return closing.distance + norm_above(w - x for w, x in zip(point.weights, centre, strict=True))
+
+
+def _limit_fault(limit: Limit, closing: Closing, point: Point) -> str:
+    if not reach(closing, point, limit.weights) <= limit.radius:
+        return "the limit is not shown to lie in the stated ball"
+    if not closing.factor <= limit.factor:
+        return "the convergence is not shown to be as fast as stated"
+    if not _within(closing.error, limit.error):
+        return "the error at the limit is not shown to lie in the stated range"
+    return ""
+
+
+def _within(value: arb, ends: list[float]) -> bool:
+    return bool(value >= ends[0] and value <= ends[1])
