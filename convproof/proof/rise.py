@@ -1,0 +1,63 @@
+"""Decide in ball arithmetic whether the error rises at one step of a run."""
+
+import time
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from convproof.model import balls
+from convproof.model.dataset import Dataset
+from convproof.model.methods import Method
+from convproof.model.network import Network
+from convproof.proof.calculus import BALLS
+from convproof.proof.replay import CONSTANT_RATE, Training, ball_columns
+
+MAX_BITS = 1 << 16
+_LOST = 10  # bits of the error that are left when a replay is given up
+
+
+def confirm_rise(
+    network: Network,
+    data: Dataset,
+    method: Method,
+    start: ArrayLike,
+    eta: float,
+    step: int,
+    *,
+    seconds: float = 10.0,
+) -> bool | None:
+    """Whether E(W^(step+1)) > E(W^step) in the exact iteration from these floats.
+
+    None if that is undecided after `seconds`, or if `method` has no constant rate.
+    """
+    if not isinstance(method, CONSTANT_RATE):
+        return None
+    deadline, bits = time.monotonic() + seconds, balls.BITS
+    components = network.to_components(np.asarray(start)).tolist()
+    while bits <= MAX_BITS:
+        with balls.precision(bits), np.errstate(all="ignore"):
+            training = Training(
+                BALLS,
+                network,
+                BALLS.activation(network.activation),
+                BALLS.activation(network.output_activation),
+                ball_columns(network, data.targets, balls.ball),
+                ball_columns(network, data.inputs, balls.ball),
+                method,
+            )
+            first = training.at([balls.ball(w) for w in components])
+            for move in training.walk(first, balls.ball(eta)):
+                before, after = move.before.error, move.after.error
+                if move.n == step and (after > before or after <= before):
+                    return bool(after > before)
+                if time.monotonic() > deadline:
+                    return None
+                if move.n == step or after.rel_accuracy_bits() < _LOST:
+                    break
+        bits = more_bits(bits, move.n, step)
+    return None
+
+
+def more_bits(bits: int, reached: int, step: int) -> int:
+    """The next precision, when `bits` ran out at step `reached`. Balls lose bits steadily."""
+    return min(8 * bits, max(2 * bits, int(1.25 * bits * (step + 1) / (reached + 1))))
