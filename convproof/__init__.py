@@ -20,10 +20,18 @@ _HOMES = {
     "Progress": "model.progress",
     "Runs": "engine.train",
     "SafeStep": "model.methods",
+    "bound": "api.bound",
+    "certify": "api.certify",
+    "check": "api.check",
+    "find_edges": "study.edges",
     "prepare_dataset": "data.source",
     "predict": "engine.predict",
     "read_dataset": "data.source",
+    "rebuild_report": "api.run",
+    "run_study": "api.run",
+    "study_edges": "api.edges",
     "train": "engine.train",
+    "verify": "api.certify",
 }
 
 __all__ = list(_HOMES)

@@ -11,7 +11,18 @@ from convproof.cli.terminal import BAD_INPUT, INTERRUPTED
 from convproof.model.errors import InputError
 
 # Each is the function of that name in the module of that name.
-COMMANDS = ("run", "demo", "bound", "audit", "check", "certify", "verify", "pick", "report")
+COMMANDS = (
+    "run",
+    "demo",
+    "bound",
+    "edges",
+    "audit",
+    "check",
+    "certify",
+    "verify",
+    "pick",
+    "report",
+)
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -5,7 +5,8 @@ whose largest row sum of |Re w| + |Im w| is N, and whose slopes are at most f1,
 
     a ← f1·N·(a + (κ·fan_in + 1)·x) + 8·x_out.
 
-Over k terms, the residuals are then off by e = u·a·√k, and E by τ = e(√(2E) + e) + k·u·E.
+Over k terms, the residuals are then off by e = u·a·√k, and E by τ = e(√(2E) + e) + (k + 3)·u·E.
+The last term covers the sum, and the rounding of each residual and its square.
 This is an estimate and not a proof: a rise that matters is confirmed in ball arithmetic.
 """
 
@@ -69,7 +70,7 @@ def _scale(activation: Activation) -> tuple[float, float, float, float]:
 @jitable
 def least_allowance(plan: Plan, error: Number) -> Number:
     """A part of 2τ that needs no look at the weights."""
-    return (2.0 * UNIT * plan.terms) * error
+    return (2.0 * UNIT * (plan.terms + 3.0)) * error
 
 
 @jitable

@@ -54,7 +54,7 @@ def train(
     weights: ArrayLike,
     steps: int,
     threads: int | None = None,
-    tolerance: float = 1e-6,
+    tolerance: float = Job.tolerance,
     target_error: float | None = None,
     stop: str | Iterable[str] = (),
     history: int = 0,
@@ -75,6 +75,44 @@ def train(
     history: keep the error and gradient at every so many steps.
     layout: what the SIMD lanes hold. No result depends on it.
     """
+    job = make_job(
+        network,
+        data,
+        method,
+        steps=steps,
+        threads=threads,
+        tolerance=tolerance,
+        target_error=target_error,
+        stop=stop,
+        history=history,
+        layout=layout,
+    )
+    if eta is None and (job.recipe.search or isinstance(method, SafeStep)):
+        eta = 1.0
+    starts, rates = _pair_up(job, check_starts(network, weights), check_rates(method, eta))
+    record = job.run(starts, rates, progress)
+    finals = network.from_components(record.finals)
+    return Runs(
+        table=verdicts.tabulate(job, record),
+        weights=finals[0] if len(finals) == 1 and np.ndim(weights) == 1 else finals,
+        history=verdicts.tabulate_history(record) if job.every else None,
+    )
+
+
+def make_job(
+    network: Network,
+    data: Dataset,
+    method: Method,
+    *,
+    steps: int,
+    threads: int | None,
+    tolerance: float = Job.tolerance,
+    target_error: float | None = None,
+    stop: str | Iterable[str] = (),
+    history: int = 0,
+    layout: str = "auto",
+) -> Job:
+    """Check the arguments of `train` that all its runs share."""
     for name, value, kind in (("network", network, Network), ("data", data, Dataset)):
         if not isinstance(value, kind):
             raise InputError(
@@ -84,11 +122,10 @@ def train(
     if layout not in LAYOUTS:
         raise InputError(f"layout {layout!r} is unknown. {suggest(str(layout), LAYOUTS)}")
     limits.refuse_above(limits.STEPS, whole_number("steps", steps, 0), "steps", "Use fewer.")
-    recipe = recipe_for(method, network, data)
-    job = Job(
+    return Job(
         network=network,
         data=data,
-        recipe=recipe,
+        recipe=recipe_for(method, network, data),
         penalty=method.penalty,
         steps=int(steps),
         tolerance=real_number("tolerance", tolerance, low=1e-150),
@@ -99,16 +136,6 @@ def train(
         every=whole_number("history", int(history) if history is True else history or 0, 0),
         threads=available_threads() if threads is None else whole_number("threads", threads, 1),
         layout=layout,
-    )
-    if eta is None and (recipe.search or isinstance(method, SafeStep)):
-        eta = 1.0
-    starts, rates = _pair_up(job, _starts(network, weights), check_rates(method, eta))
-    record = job.run(starts, rates, progress)
-    finals = network.from_components(record.finals)
-    return Runs(
-        table=verdicts.tabulate(job, record),
-        weights=finals[0] if len(finals) == 1 and np.ndim(weights) == 1 else finals,
-        history=verdicts.tabulate_history(record) if job.every else None,
     )
 
 
@@ -142,7 +169,8 @@ def _reasons(stop: str | Iterable[str], target_error: float | None) -> frozenset
     return frozenset(reasons)
 
 
-def _starts(network: Network, weights: ArrayLike) -> Floats:
+def check_starts(network: Network, weights: ArrayLike) -> Floats:
+    """`weights` as rows of real components."""
     count = math.prod(getattr(weights, "shape", ()))
     limits.refuse_above(limits.STORED, count * network.parts, "weights in all", "Use fewer runs.")
     starts = finite_array("weights", weights)

@@ -14,6 +14,10 @@ class Progress:
         """The progress of a part of the job that begins once `done` of `total` are done."""
         return _Shifted(self, done, total)
 
+    def silent(self) -> "Progress":
+        """For a side job: its messages pass, and its count does not."""
+        return _Shifted(self, 0, 0)
+
 
 class _Shifted(Progress):
     def __init__(self, whole: Progress, done: float, total: float) -> None:
@@ -23,7 +27,8 @@ class _Shifted(Progress):
         self.whole.say(message)
 
     def update(self, done: float, total: float) -> None:
-        self.whole.update(self.done + done, self.total)
+        if self.total:
+            self.whole.update(self.done + done, self.total)
 
 
 SILENT = Progress()

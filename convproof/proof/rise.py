@@ -3,6 +3,7 @@
 import time
 
 import numpy as np
+from flint import arb
 from numpy.typing import ArrayLike
 
 from convproof.model import balls
@@ -52,10 +53,15 @@ def confirm_rise(
                     return bool(after > before)
                 if time.monotonic() > deadline:
                     return None
-                if move.n == step or after.rel_accuracy_bits() < _LOST:
+                if move.n == step or is_lost(after):
                     break
         bits = more_bits(bits, move.n, step)
     return None
+
+
+def is_lost(error: arb) -> bool:
+    """Whether the ball around an error has grown too wide to go on with."""
+    return bool(error.rel_accuracy_bits() < _LOST)
 
 
 def more_bits(bits: int, reached: int, step: int) -> int:

@@ -45,7 +45,8 @@ def certificate_blocks(table: pd.DataFrame, seconds: float, level: int = 2) -> l
         "Refuted": _counts(table["refuted"]),
         "Undecided": _counts(table["undecided"]),
         "Monotone in the sweep": _counts(table["observed"]),
-        "Median step of the lemma": _counts(table["closes_at"]),
+        "Lemma at step (median)": _counts(table["closes_at"]),
+        "Rise at step (median)": _counts(table["rises_at"]),
     }
     suffix = "" if table["setting"].iloc[0] == 1 else f"-{table['setting'].iloc[0]}"
     return [

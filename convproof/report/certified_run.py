@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter
 
 from convproof.model.methods import Method
 from convproof.model.wording import counted, sentence
@@ -91,4 +92,4 @@ def _mark(axes: Axes, result: Certified, last: int, labelled: bool) -> None:
             axes.axvline(at, color=colour, linestyle=":", label=label * labelled)
     axes.set_xscale("symlog", linthresh=1, linscale=0.3)
     axes.set(xlabel="step", xlim=(0, max(last, 1)))
-    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))

@@ -42,7 +42,8 @@ def certify_sample(
 
     The columns are setting, eta, runs, a count for each verdict (with _ for -), proved_share,
     observed (how many of these runs the sweep saw as monotone; missing unless it holds them all),
-    closes_at (the median step at which a lemma took over), and why (the reason for `undecided`).
+    closes_at and rises_at (the median step of the proved and of the refuted runs), and why (the
+    reason for `undecided`).
     """
     import pandas as pd
 
@@ -66,14 +67,15 @@ def certify_sample(
             results.append(prove(run, seconds=spec.seconds, steps=0, screen=screen))
         verdicts: list[str] = [result.verdict for result in results]
         seen = sampled["monotone"][sampled["eta"] == eta]
-        closings = [result.step or 0 for result in results if result]
+        steps = pd.Series([r.step for r in results], verdicts, float).groupby(level=0).median()
         rows.append(
             {"setting": setting.number, "eta": eta, "runs": len(seeds)}
             | {verdict.replace("-", "_"): verdicts.count(verdict) for verdict in VERDICTS}
             | {
-                "proved_share": len(closings) / len(seeds),
+                "proved_share": verdicts.count("proved") / len(seeds),
                 "observed": int(seen.sum()) if len(seen) == len(seeds) else None,
-                "closes_at": np.median(closings) if closings else np.nan,
+                "closes_at": steps.get("proved", np.nan),
+                "rises_at": steps.get("refuted", np.nan),
                 "why": next((r.reason for r in results if r.verdict == "undecided"), ""),
             }
         )

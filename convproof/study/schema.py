@@ -11,6 +11,7 @@ from convproof.model import limits
 from convproof.model.errors import InputError, suggest
 from convproof.model.methods import METHODS, Method
 from convproof.model.schema import Schema
+from convproof.study.certificates import CertifySpec
 
 FORMAT = 1
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
@@ -135,6 +136,7 @@ class StudySpec(Schema):
     sweep: SweepSpec = SweepSpec()
     grid: dict[str, Any] = {}
     edge: EdgeSpec | None = None
+    certify: CertifySpec | None = None
     expect: ExpectSpec = ExpectSpec()
     report: ReportSpec = ReportSpec()
 

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from convproof.study import grid
 from convproof.study.schema import MethodSpec, StudySpec, SweepSpec, list_rates
 from convproof.theory.problem import Problem
 
+if TYPE_CHECKING:
+    from convproof.theory.claims.claim import Claim
+
 Loader = Callable[[DataSpec], Prepared]
 
 
@@ -32,6 +35,8 @@ class Setting:
 
     number: int  # from 1
     label: str  # what tells it from the study's other settings
+    method_label: str
+    problem_label: str  # the part of `label` that is not about the method
     values: dict[str, Any]  # of the grid's keys
     source: DataSpec
     data: Prepared
@@ -74,9 +79,10 @@ class Setting:
 class Study:
     name: str  # of its file
     text: str
-    folder: Path  # that its paths are relative to
     spec: StudySpec
     settings: list[Setting]
+    claims: list["Claim"]
+    claim_texts: dict[str, str]  # of the user's own, by the name that the study gives
 
     @property
     def title(self) -> str:
@@ -85,6 +91,11 @@ class Study:
     @property
     def runs(self) -> int:
         return sum(setting.runs for setting in self.settings)
+
+    @cached_property
+    def varied(self) -> list[str]:
+        """The keys of the grid."""
+        return list(dict.fromkeys(key for setting in self.settings for key in setting.values))
 
     def setting(self, number: int | None = None) -> Setting:
         """The setting with this number, from 1. It may be left out if there is only one."""
@@ -108,8 +119,13 @@ def read_study(path: str | PathLike[str]) -> Study:
     return parse_study(read_text(path), fspath(path))
 
 
-def parse_study(text: str, path: str, loader: Loader | None = None) -> Study:
-    """The study that a file at `path` would be if it held `text`."""
+def parse_study(
+    text: str, path: str, loader: Loader | None = None, claim_texts: dict[str, str] | None = None
+) -> Study:
+    """The study that a file at `path` would be if it held `text`.
+
+    `loader` and `claim_texts`, if given, stand in for the files that it names.
+    """
     spec, folder = validate(StudySpec, parse_toml(text, path), path), Path(path).parent
     points = list(grid.expand(spec, path))
     with _at(path):
@@ -132,13 +148,30 @@ def parse_study(text: str, path: str, loader: Loader | None = None) -> Study:
             data = prepared(point.data.model_dump_json())
         with _at(f"{path}: [network]"):
             problem = problem_of(_network(point, data), data.train)
-        method = _method(point).build()
-        shown = [f"{key.split('.')[1]} = {_spelt(value)}" for key, value in values.items()]
-        label = ", ".join([_method_label(point, values)] * several + shown)
-        settings.append(
-            Setting(number, label, values, point.data, data, problem, method, point.sweep, etas)
+        name, method = _method_label(point, values), _method(point).build()
+        own = _spelt({key: value for key, value in values.items() if key.startswith("method.")})
+        rest = _spelt(
+            {key: value for key, value in values.items() if not key.startswith("method.")}
         )
-    return Study(Path(path).name, text, folder, spec, settings)
+        labels = ", ".join([name] * several + own + rest), ", ".join([name, *own]), ", ".join(rest)
+        settings.append(
+            Setting(number, *labels, values, point.data, data, problem, method, point.sweep, etas)
+        )
+    if claim_texts is None:
+        own = [name for name in spec.claims if (folder / name).is_file()]
+        claim_texts = {name: read_text(folder / name) for name in own}
+    with _at(f"{path}: claims"):
+        claims = [_claim(name, claim_texts.get(name), folder) for name in spec.claims]
+    return Study(Path(path).name, text, spec, settings, claims, claim_texts)
+
+
+def _claim(name: str, text: str | None, folder: Path) -> "Claim":
+    from convproof.theory.claims.reader import read_claim
+
+    if text is None:
+        return read_claim(name, folder)
+    with _at(name):
+        return replace(read_claim(parse_toml(text, "it")), name=Path(name).stem)
 
 
 @contextmanager
@@ -161,10 +194,13 @@ def _method_label(point: StudySpec, values: dict[str, Any]) -> str:
     return _method(point).name + (f" ({options})" if options else "")
 
 
-def _spelt(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.6g}"
-    return value if isinstance(value, str) else json.dumps(value)
+def _spelt(values: dict[str, Any]) -> list[str]:
+    def spell(value: Any) -> str:
+        if isinstance(value, float):
+            return f"{value:.6g}"
+        return value if isinstance(value, str) else json.dumps(value)
+
+    return [f"{key.split('.')[1]} = {spell(value)}" for key, value in values.items()]
 
 
 def _rates(point: StudySpec) -> Floats:

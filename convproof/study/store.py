@@ -13,17 +13,20 @@ import json
 import re
 import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic import TypeAdapter
 
 from convproof.model.errors import InputError
 
 FORMAT = 1
+Record = TypeVar("Record")
 _NAME = re.compile(r"(?:(\d+)-(\d+)-)?([0-9a-f]{32})\.parquet")
 
 
@@ -83,6 +86,11 @@ class Store:
         table = compute()
         self._write(self.folder / "tables" / key, "", table)
         return table
+
+    def record(self, key: str, kind: type[Record], compute: Callable[[], Record]) -> Record:
+        """Like `table`, for a dataclass of plain values."""
+        table = self.table(key, lambda: pd.DataFrame({"json": [json.dumps(asdict(compute()))]}))  # type: ignore[call-overload]
+        return TypeAdapter(kind).validate_python(json.loads(table["json"].iloc[0]))
 
     def allow_computing(self) -> None:
         if self.read_only:

@@ -17,8 +17,13 @@ TINY = 1e-140  # a gradient norm whose square is near underflow
 
 
 def rise(runs: Columns) -> Mask:
-    """The table counts an overflow as a rise, but a theorem is about exact arithmetic."""
-    return column(runs, "rises") > _overflowed(runs)
+    """A theorem is about exact arithmetic, so two kinds of rise in the table do not count.
+
+    One is an overflow. The other is as small as a step along a gradient whose square underflows.
+    """
+    step = np.maximum(column(runs, "eta"), column(runs, "step_least"))
+    high = column(runs, "largest_rise") > step * TINY**2
+    return high & (column(runs, "rises") > _overflowed(runs))
 
 
 def measurable(runs: Columns) -> Mask:

@@ -55,6 +55,7 @@ def close(lemmas: Lemmas, point: Point) -> Closed | None:
         bound, error = balls.above(reach(closing, point, centre) * (1 + SLACK)), ends(closing.error)
     if not (factor < 1 and math.isfinite(bound + sum(error))):
         return None
+    error[0] = max(error[0], 0.0)
     return Closed(lemma, radius, Limit(weights=centre, radius=bound, factor=factor, error=error))
 
 

@@ -4,10 +4,10 @@ import hashlib
 import json
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from convproof.model import limits
 from convproof.model.dataset import Dataset
@@ -18,7 +18,6 @@ from convproof.proof.certificate.run import MAX_BITS, MAX_WEIGHTS, Run
 
 KIND, FORMAT = "convproof-certificate", 1
 MAX_BYTES = 30_000_000
-CLOSING = ("trapping", "strongly-convex", "fixed-point")
 
 Range = Annotated[list[float], Field(min_length=2, max_length=2)]
 Rows = Annotated[list[list[float]], Field(min_length=1)]
@@ -113,20 +112,6 @@ class Certificate(Schema):
     claim: Claim
     proof: Proof
     run: RunSpec
-
-    @model_validator(mode="after")
-    def _coherent(self) -> Self:
-        claim, lemma = self.claim, self.proof.lemma
-        proved, refuted = claim.verdict == "proved", claim.verdict == "refuted"
-        if not (
-            proved == (claim.limit is not None) == (lemma in CLOSING)
-            and (refuted or claim.rise is None)
-            and (claim.step == self.proof.steps or lemma == "theorem-h")
-            and not (refuted and lemma)
-            and (claim.limit is None or len(claim.limit.weights) == len(self.run.start))
-        ):
-            raise InputError("its claim and its proof do not go together. Certify the run again.")
-        return self
 
     def to_json(self) -> str:
         content = {"kind": KIND, "format": FORMAT, **self.model_dump(exclude_none=True)}

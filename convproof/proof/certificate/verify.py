@@ -39,6 +39,8 @@ class Verification:
 def verify(certificate: Certificate, seconds: float, progress: Progress = SILENT) -> Verification:
     """Raises `InputError` if `seconds` is not enough to tell."""
     run, steps = certificate.run.build(), certificate.proof.steps
+    if not _is_coherent(certificate):
+        return Verification(False, "its proof is not about its claim")
     try:
         if steps * len(run.data) * (len(run.start) + 20) * _FASTEST > seconds:
             raise OutOfTime
@@ -48,6 +50,22 @@ def verify(certificate: Certificate, seconds: float, progress: Progress = SILENT
             f"checking its {steps:,} steps takes more than {seconds:g} s. Allow more --seconds."
         ) from None
     return Verification(not fault, fault or statement(certificate), None if fault else certificate)
+
+
+def _is_coherent(certificate: Certificate) -> bool:
+    claim, proof = certificate.claim, certificate.proof
+    if claim.verdict == "proved-to-step":
+        covered = proof.lemma == "theorem-h" or (proof.lemma is None and claim.step <= proof.steps)
+        return covered and claim.limit is None and claim.rise is None
+    if claim.verdict == "refuted":
+        return claim.step == proof.steps and claim.limit is None and proof.lemma is None
+    return (
+        claim.step == proof.steps
+        and proof.lemma not in (None, "theorem-h")
+        and claim.rise is None
+        and claim.limit is not None
+        and len(claim.limit.weights) == len(certificate.run.start)
+    )
 
 
 def _fault(certificate: Certificate, run: Run, clock: Clock, progress: Progress) -> str:
@@ -96,4 +114,5 @@ def _limit_fault(limit: Limit, closing: Closing, point: Point) -> str:
 
 
 def _within(value: arb, ends: list[float]) -> bool:
-    return bool(value >= ends[0] and value <= ends[1])
+    """`value` encloses an error or a rise, which cannot be negative."""
+    return bool((ends[0] <= 0 or value >= ends[0]) and value <= ends[1])

@@ -1,0 +1,44 @@
+from pathlib import Path
+
+from convproof.cli.terminal import Json, Out, StudyFile, Threads, print_json, progress_bar
+
+
+def edges(study: StudyFile, out: Out = None, threads: Threads = None, json: Json = False) -> None:
+    """Find the rate at which each start first rises, without the full sweep."""
+    from convproof.api.edges import study_edges
+    from convproof.model.wording import number
+    from convproof.report import document as d
+    from convproof.report import plain
+    from convproof.study.tally import quantile
+
+    out = out or Path("reports", study.stem)
+    with progress_bar("Searching") as progress:
+        table = study_edges(study, out, threads=threads, progress=progress)
+    settings = [
+        {
+            "setting": setting,
+            "starts": len(rows),
+            "eta_edge": [quantile(rows[f"eta_edge_{end}"].to_numpy()) for end in ("low", "high")],
+            "eta_first_failure": rows["eta_edge_high"].min(),
+            "eta_last_monotone": rows["eta_last_monotone"].max(),
+            "starts_with_gaps": (rows["gaps"] > 0).sum(),
+        }
+        for setting, rows in table.groupby("setting")
+    ]
+    if json:
+        print_json({"settings": settings, "table": out / "edges.csv"})
+        return
+
+    def cell(value: float | list[float]) -> str:
+        return " to ".join(map(cell, value)) if isinstance(value, list) else number(value, 5)
+
+    header = [
+        "Setting",
+        "Starts",
+        "Median edge",
+        "First failure",
+        "Last success",
+        "Starts with gaps",
+    ]
+    print(plain.render([d.Table(header, [list(map(cell, row.values())) for row in settings])]))  # type: ignore[arg-type]
+    print(f"\nThese are observed. Each start's own are in {out / 'edges.csv'}.")

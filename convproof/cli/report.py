@@ -1,0 +1,19 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from convproof.cli.run import conclude
+from convproof.cli.terminal import Json, progress_bar
+
+
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `run` wrote to.")],
+    json: Json = False,
+) -> None:
+    """Rebuild a study's report from its stored results, with no training."""
+    from convproof.api.run import rebuild_report
+
+    with progress_bar("Reading") as progress:
+        result = rebuild_report(folder, progress=progress)
+    conclude(result, folder, json)

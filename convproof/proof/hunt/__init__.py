@@ -1,0 +1,1 @@
+"""The search for counterexamples to a claim, and their confirmation."""

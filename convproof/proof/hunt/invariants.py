@@ -1,0 +1,81 @@
+"""Arguments that bound the weights of a run at every step, and not only at those replayed.
+
+Fixed point. Where the gradient is exactly zero, every built-in method stays for ever.
+
+Shrinking. Let all targets be 0, let there be no biases, and let g be monotone with g(0) = 0. Then
+μ'(S) = k·S with 0 ≤ k ≤ g1², in each part of each output. So a step of gradient descent multiplies
+each output neuron's weights by I - ηA, where A is symmetric and 0 ≤ A ≤ g1²·κQM·f0² + 2·penalty.
+If η times that is at most 2, their norm never grows. A run that stays real has κ = 1.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from convproof.model.activation import Activation, T
+from convproof.model.methods import GradientDescent, Method
+from convproof.model.network import Network
+from convproof.proof.hunt.record import Record
+from convproof.proof.hunt.witness import Witness
+from convproof.theory.claims.comparisons import Comparison
+from convproof.theory.claims.formulas import Formulas, Scope
+from convproof.theory.claims.names import penalty
+from convproof.theory.symbols import M, Q, eta, f0, g1, kappa
+
+NOT_NEEDED, FIXED_POINT, SHRINKING = "not-needed", "fixed-point", "shrinking"
+
+
+@dataclass(frozen=True)
+class Invariant:
+    """`peaks` encloses the least bounds that hold at every step."""
+
+    kind: str
+    peaks: dict[str, arb]
+
+
+def find_invariant(witness: Witness, record: Record) -> Invariant | None:
+    """An argument that covers all the steps after the latest in `record`, which is on balls."""
+    if not record.peaks:
+        return Invariant(NOT_NEEDED, {})
+    if all(component.is_zero() for component in record.move.after.gradient):
+        return Invariant(FIXED_POINT, dict(record.peaks))
+    net = witness.shape
+    if witness.lands or witness.targets.any() or not can_shrink(net, record.facts.method):
+        return None
+    if record.peaks.keys() - {"c2", "V", "Vinf"}:
+        return None
+    condition = shrinking_condition(stays_real(witness))
+    scope = Scope(Formulas({}), record.calculus.arithmetic, record.__getitem__)
+    if not condition.holds(*scope.sides(condition)):
+        return None
+    top = record.size("V", record.start.weights)
+    return Invariant(SHRINKING, {name: peak.union(top) for name, peak in record.peaks.items()})
+
+
+def shrinking_condition(real: bool) -> Comparison:
+    curvature = g1**2 * (1 if real else kappa) * Q * M * f0**2 + 2 * penalty
+    return Comparison(eta, "<=", 2 / curvature)
+
+
+def can_shrink(network: Network, method: Method) -> bool:
+    """Whether the shrinking argument applies, given zero targets and a small enough rate."""
+    _, core = network.output_activation.expression.as_coeff_Mul()
+    if core.func in (sp.tanh, sp.atan, sp.erf):
+        _, core = core.args[0].as_coeff_Mul()
+    return core == T and not network.bias and isinstance(method, GradientDescent)
+
+
+def stays_real(witness: Witness) -> bool:
+    """Whether no signal or weight of a split-complex run can gain an imaginary part."""
+    net, numbers = witness.shape, (witness.inputs, witness.targets, witness.start)
+    return keeps_reals(net) and not any(np.imag(array).any() for array in numbers)
+
+
+def keeps_reals(network: Network) -> bool:
+    return fixes_zero(network.activation) and fixes_zero(network.output_activation)
+
+
+def fixes_zero(activation: Activation) -> bool:
+    return bool(activation.expression.xreplace({T: sp.S.Zero}) == 0)

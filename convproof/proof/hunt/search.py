@@ -1,0 +1,194 @@
+"""The hunt for a counterexample to one statement: search, confirm, strengthen and shrink."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from convproof.model import limits
+from convproof.model.errors import InputError
+from convproof.model.progress import SILENT, Progress
+from convproof.proof.hunt.confirm import Evidence, examine
+from convproof.proof.hunt.evolve import VIOLATION, Population
+from convproof.proof.hunt.family import Family
+from convproof.proof.hunt.rounding import round_off
+from convproof.proof.hunt.space import Space
+from convproof.proof.hunt.witness import Witness
+from convproof.theory.claims.claim import Claim, Statement
+from convproof.theory.problem import Problem
+
+REFUTED, ON_PREFIX, NOT_REFUTED = "refuted", "refuted-on-prefix", "not-refuted"
+TRIALS = 300_000  # by default, for a statement that one step can break
+
+_GENERATIONS = 12  # in one round
+_POLISH = 5  # generations after a violation, to widen it and tame its numbers
+_REVISIT = 3  # every so many rounds go back to a family that came close
+_STUDY_WORK = 300_000_000  # weights times samples times steps, by default, within a study
+_STUDY_SIZE = 5_000_000  # weights times samples
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """What became of one statement. `evidence` is the counterexample, or else the closest run.
+
+    `met` counts the trials that met the hypotheses, and `dismissed` the apparent violations that
+    ball arithmetic did not confirm.
+    """
+
+    statement: Statement
+    evidence: Evidence | None
+    trials: int
+    met: int
+    dismissed: int
+    families: tuple[Family, ...]
+
+    @property
+    def verdict(self) -> str:
+        return verdict_of(self.evidence)
+
+    @property
+    def counterexample(self) -> Evidence | None:
+        return self.evidence if self.evidence and self.evidence.violated else None
+
+    @property
+    def closest(self) -> float:
+        """The largest ratio of the two sides found, measured in ball arithmetic. 1 is the limit."""
+        return self.evidence.ratio if self.evidence else math.nan
+
+
+def verdict_of(evidence: Evidence | None) -> str:
+    if evidence is None or not evidence.violated:
+        return NOT_REFUTED
+    return REFUTED if evidence.invariant else ON_PREFIX
+
+
+def hunt(
+    claim: Claim,
+    statement: Statement,
+    problem: Problem | None = None,
+    *,
+    trials: int | None = None,
+    seed: int = 0,
+    progress: Progress = SILENT,
+) -> Finding:
+    """Search all that `claim` covers, or only the starts and rates of `problem`."""
+    search = _Search(Space(claim, statement, problem), np.random.default_rng(seed))
+    budget = search.usual_budget()
+    found = search.explore(trials or budget, progress)
+    seen = search.populations
+    spent, met = sum(p.trials for p in seen), sum(p.met for p in seen)
+    if not met:
+        raise InputError(
+            f"{claim.name}: none of {spent:,} trials met "
+            f"{' and '.join(c.text for c in claim.when) or 'the hypotheses'} with finite values, "
+            f"so {statement.label} was not tested. Check `when` and the constants."
+        )
+    families, dismissed = tuple(p.family for p in seen), search.dismissed
+    evidence = search.perfect(*found) if found else search.closest()
+    return Finding(statement, evidence, spent, met, dismissed, families)
+
+
+class _Search:
+    def __init__(self, space: Space, rng: np.random.Generator) -> None:
+        self.space, self.claim, self.statement, self.rng = space, space.claim, space.statement, rng
+        self.populations: list[Population] = []
+        self.dismissed = 0
+
+    def usual_budget(self) -> int:
+        """Fewer trials where each takes many steps, or the problem is large."""
+        steps, problem = float(np.median(self.space.horizons)), self.space.problem
+        if problem is None:
+            return int(round(TRIALS / math.sqrt(steps), -4))
+        size = problem.network.size * len(problem.data)
+        limits.refuse_above(
+            _STUDY_SIZE, size, "weights times samples", "Name the claim in the study file instead."
+        )
+        work = size * problem.network.parts**2 * float(np.mean(self.space.horizons))
+        return int(np.clip(float(f"{_STUDY_WORK / work:.1g}"), 100, TRIALS))
+
+    def explore(self, trials: int, progress: Progress) -> tuple[Family, Evidence] | None:
+        families, spent, turn = self.space.families(self.rng), 0, 0
+        open_: list[Population] = []
+        while spent < trials:
+            turn += 1
+            if turn % _REVISIT == 0 and open_:
+                open_.sort(key=lambda p: -p.best)
+                population = open_[min(self.rng.geometric(0.4), len(open_)) - 1]
+            else:
+                population = Population(self.claim, self.statement, next(families), self.rng)
+                self.populations.append(population)
+                open_.append(population)
+            before = population.trials
+            evidence = self._round(population, trials - spent)
+            spent += population.trials - before
+            progress.update(spent, trials)
+            if evidence:
+                return population.family, evidence
+            if population.best > VIOLATION:
+                open_.remove(population)
+                self.dismissed += 1
+        return None
+
+    def closest(self) -> Evidence | None:
+        """The nearest miss, measured in ball arithmetic, where it may prove a violation."""
+        ranked = sorted(self.populations, key=lambda p: -p.best)
+        genuine = [p for p in ranked if p.best <= VIOLATION]
+        witnesses = [w for p in dict.fromkeys(ranked[:3] + genuine[:3]) for w in p.witnesses(1)]
+        measured = [e for w in witnesses if (e := examine(self.claim, self.statement, w))]
+        return max(measured, key=lambda e: (e.violated, np.nan_to_num(e.ratio)), default=None)
+
+    def perfect(self, family: Family, evidence: Evidence) -> Evidence:
+        """Show the hypotheses for all steps if that can be done, and then make the witness plain."""
+        for candidate in () if evidence.invariant else self.space.provable(family):
+            if lasting := self._attempt(candidate, lasting=True, rounds=5):
+                family, evidence = candidate, lasting
+                break
+        failed: set[Family] = set()
+        while True:
+            for candidate in (f for f in family.simpler(self.space.free) if f not in failed):
+                if smaller := self._attempt(candidate, bool(evidence.invariant), rounds=2):
+                    family, evidence = candidate, smaller
+                    break
+                failed.add(candidate)
+            else:
+                break
+        lasts = bool(evidence.invariant)
+        return round_off(
+            self.claim,
+            self.statement,
+            evidence,
+            lambda witness: self._confirm(witness, lasts),
+            keep_problem=family.data is not None,
+        )
+
+    def _attempt(self, family: Family, lasting: bool, rounds: int) -> Evidence | None:
+        """A few fresh rounds in one family."""
+        if not self.space.allows(family):
+            return None
+        for _ in range(rounds):
+            population = Population(self.claim, self.statement, family, self.rng)
+            if evidence := self._round(population, self.usual_budget() // 10, lasting, longer=2):
+                return evidence
+        return None
+
+    def _round(
+        self, population: Population, most: int, lasting: bool = False, longer: int = 1
+    ) -> Evidence | None:
+        """Evolve for at most `most` trials, and confirm any violation."""
+        end, polished = population.trials + most, 0
+        for generation in range(longer * _GENERATIONS + _POLISH):
+            violates = population.best > VIOLATION
+            late = generation >= longer * _GENERATIONS and not violates
+            if population.trials >= end or late or polished == _POLISH:
+                break
+            population.step(end - population.trials)
+            polished += violates
+        if population.best <= VIOLATION:
+            return None
+        confirmed = (self._confirm(witness, lasting) for witness in population.witnesses(3))
+        return next(filter(None, confirmed), None)
+
+    def _confirm(self, witness: Witness, lasting: bool) -> Evidence | None:
+        evidence = examine(self.claim, self.statement, witness)
+        good = evidence and evidence.violated and (evidence.invariant or not lasting)
+        return evidence if good else None

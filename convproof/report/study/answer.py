@@ -1,0 +1,149 @@
+"""The top of a setting's report: the answer in a few sentences, and the ladder."""
+
+import math
+
+from convproof.model.methods import ArmijoConjugateGradient, SafeStep
+from convproof.model.wording import counted, number, safe_rate
+from convproof.report.certificates import certified_rung
+from convproof.report.document import Strong, Table, Text
+from convproof.study.findings import Findings
+from convproof.study.ladder import Failure, Rung
+
+
+def rate_name(found: Findings) -> str:
+    names = {ArmijoConjugateGradient: "first trial step", SafeStep: "multiplier"}
+    return names.get(type(found.setting.method), "rate")
+
+
+def sentences(found: Findings) -> list[str]:
+    return [_observed(found), *_proved(found), _fastest(found)]
+
+
+def alarm(found: Findings, rung: Rung, failure: Failure) -> Text:
+    """What to say, before anything else, of covered runs that break a conclusion."""
+    label = f" ({found.setting.label})" if found.setting.label else ""
+    what = "the error rose" if failure.conclusion == "rise" else f"its {failure.conclusion} failed"
+    where = "" if failure.step is None else f", at step {failure.step:,}"
+    weight = (
+        "Ball arithmetic confirms this for that run. Hypotheses about the whole run were checked "
+        "only up to there, so this breaks a step-by-step proof, and perhaps not the theorem."
+        if failure.confirmed
+        else "This was seen in floating point, and is not confirmed in ball arithmetic."
+    )
+    return (
+        Strong(f"{rung.title} is {_verdict(failure)}{label}."),
+        f" In {counted(failure.count, 'run')} that it covers, {what}: for example from seed "
+        f"{failure.seed} with η = {failure.eta!r}{where}. {weight}",
+    )
+
+
+def ladder(found: Findings, name: str) -> Table:
+    rows: list[list[Text]] = [
+        [rung.title, bound_text(rung), _standing(rung), "–" if rung.reason else f"{rung.covered:,}"]
+        for rung in found.rungs
+    ]
+    if found.certificates is not None:
+        certified = certified_rung(found.certificates)
+        rows.append([certified.name, number(certified.eta), certified.standing, ""])
+    setting = found.setting
+    observed = (
+        f"observed, in {counted(len(setting.seeds), 'start')} of {counted(setting.steps, 'step')}"
+    )
+    clean, fastest = found.monotone_up_to, found.fastest
+    rows += [
+        ["No run rose, up to", number(clean) if clean else "none", observed, ""],
+        ["Edge: first rise of the error", edge_text(found), f"{observed}; the median start", ""],
+        [f"Fastest {rate_name(found)}", number(fastest.eta) if fastest else "none", observed, ""],
+    ]
+    return Table(["Rung", "η", "Standing", "Runs covered"], rows, name)
+
+
+def bound_text(rung: Rung) -> str:
+    return "any" if rung.eta == math.inf else safe_rate(rung.eta)
+
+
+def edge_text(found: Findings) -> str:
+    low, high = found.edge
+    if high == math.inf:
+        return f"above {number(low)}"
+    digits = next((n for n in range(3, 16) if number(low, n) != number(high, n)), 16)
+    return f"{number(low, digits)} to {number(high, digits)}" if low else f"{number(high)} or less"
+
+
+def _verdict(failure: Failure) -> str:
+    return "refuted on a prefix" if failure.confirmed else "observed to fail"
+
+
+def _standing(rung: Rung) -> str:
+    if rung.reason:
+        return f"not applicable: {rung.reason}"
+    if rung.broken:
+        return _verdict(max(rung.broken, key=lambda failure: bool(failure.confirmed)))
+    if not rung.proved:
+        return "a claim, not refuted by these runs" if rung.covered else "a claim, untested here"
+    return f"proved, given {rung.hypotheses}"
+
+
+def _observed(found: Findings) -> str:
+    setting, clean, noun = found.setting, found.monotone_up_to, rate_name(found)
+    rates, rose = setting.rates, setting.runs - int(found.summary["monotone"].sum())
+    span = f"{counted(len(rates), noun)} from {number(rates[0])} to {number(rates[-1])}"
+    opening = (
+        f"In {counted(setting.runs, 'run')} of {counted(setting.steps, 'step')} "
+        f"({span if len(rates) > 1 else f'η = {number(rates[0])}'}; "
+        f"{counted(len(setting.seeds), 'start')}), the error"
+    )
+    if not rose:
+        return f"{opening} never rose."
+    if not clean:
+        first = found.summary.iloc[0]
+        return (
+            f"{opening} rose even at η = {number(rates[0])}, in {first['runs'] - first['monotone']:,.0f} "
+            f"of {first['runs']:,.0f} runs. Try smaller {noun}s."
+        )
+    if found.edge[1] == math.inf:
+        return f"{opening} never rose up to η = {number(clean)}, and most starts never rose at all."
+    return (
+        f"{opening} never rose up to η = {number(clean)}. "
+        f"The median start's edge, where it first rises, is η = {edge_text(found)}."
+    )
+
+
+def _proved(found: Findings) -> list[str]:
+    rungs = [rung for rung in found.rungs if rung.proved and not rung.reason]
+    if not rungs:
+        return [f"No theorem gives a bound here: {found.rungs[-1].reason}."]
+    (low, high), said = found.edge, []
+    for rung in rungs:
+        if 0 < rung.eta < low and high < math.inf:
+            ratio = number(math.sqrt(low * high) / rung.eta, 2)
+            said.append(f"{rung.title} is {bound_text(rung)}, about {ratio} times below the edge.")
+        elif rung.eta < math.inf:
+            said.append(f"{rung.title} is {bound_text(rung)}." if "η" not in rung.title else "")
+    covered = max(rung.covered for rung in rungs)
+    if not covered:
+        said.append("No run is covered by a theorem, so this study tests none.")
+    elif not any(rung.broken for rung in rungs):
+        said.append(f"None of the {counted(covered, 'run')} that a theorem covers broke it.")
+    return [text for text in said if text]
+
+
+def _fastest(found: Findings) -> str:
+    if (fastest := found.fastest) is None:
+        return f"At no {rate_name(found)} did the median start lower its error without saturating."
+    row, error = fastest.row, number(fastest.row["error_end_median"])
+    if fastest.goal == "target":
+        cost = counted(int(row["target_evaluations_median"]), "evaluation")
+        did = f"reached E = {found.setting.sweep.target_error:g} in {cost}"
+    elif fastest.goal == "convergence":
+        did = (
+            f"converged in {counted(int(row['steps_to_converge_median']), 'step')}, to E = {error}"
+        )
+    else:
+        did = f"got furthest, to E = {error}, without converging"
+    if "score_held_out_median" in row:
+        did += f" (held-out {found.setting.data.metric}: {number(row['score_held_out_median'])})"
+    rose = int(row["runs"] - row["monotone"])
+    return f"The fastest {rate_name(found)} was {number(fastest.eta)}: the median start {did}" + (
+        f", but {rose:,} of {row['runs']:,.0f} runs rose on the way." if rose else "."
+    )

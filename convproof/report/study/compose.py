@@ -1,0 +1,176 @@
+"""Put a study's report together, with the tables that go beside it."""
+
+import platform
+from collections.abc import Iterator
+from dataclasses import asdict
+from importlib.metadata import version
+
+import pandas as pd
+
+from convproof.model.methods import ArmijoConjugateGradient, ConjugateGradient
+from convproof.model.wording import counted
+from convproof.report import document as d
+from convproof.report.assumptions import assumption_blocks, assumption_warnings
+from convproof.report.certificates import certificate_blocks
+from convproof.report.delimited import csv_file
+from convproof.report.folder import Content
+from convproof.report.publish import document_files
+from convproof.report.study import answer, comparison, figures, scaling, tables
+from convproof.study.findings import Findings
+from convproof.study.result import StudyResult
+
+ALWAYS = ("report.md", "report.html", "runs.csv", "summary.csv", "starts.csv", "constants.csv")
+_LIBRARIES = ("convproof", "numba", "numpy", "sympy", "pandas", "python-flint", "scipy")
+_MAX_ITEMS = 12  # alarms, expectations or comparisons that are spelt out
+_RECONSTRUCTED = (
+    "The conjugate-gradient methods and their theorems are a reconstruction of those of Wang et al. "
+    "(2017), from the literature that it cites. They were not read from the paper's own formulas."
+)
+
+
+def study_files(result: StudyResult) -> dict[str, Content]:
+    blocks = [*opening(result), *_body(result), *_provenance(result)]
+    files = document_files(d.Document(result.study.title, blocks))
+    files["summary.csv"] = csv_file(result.summary)
+    files["starts.csv"] = csv_file(result.starts)
+    files["constants.csv"] = csv_file(_constants(result))
+    if result.study.spec.certify:
+        files["certificates.csv"] = csv_file(
+            pd.concat(found.certificates for found in result.findings)
+        )
+    if result.study.spec.report.runs_csv:
+        files["runs.csv"] = csv_file(result.pages)
+    return files
+
+
+def opening(result: StudyResult) -> list[d.Block]:
+    """The answer: first whatever broke, then a few sentences, then the ladder or the overview."""
+    findings = result.findings
+    alarms = [
+        answer.alarm(f, rung, failure)
+        for f in findings
+        for rung in f.rungs
+        for failure in rung.broken
+    ]
+    alarms += [
+        (d.Strong("Not as expected."), f" {e.text}") for e in result.expectations if not e.met
+    ]
+    blocks: list[d.Block] = [d.Paragraph(text) for text in alarms[:_MAX_ITEMS]]
+    if len(alarms) > _MAX_ITEMS:
+        blocks.append(d.Paragraph(f"There are {len(alarms) - _MAX_ITEMS:,} more like these."))
+    if len(findings) == 1:
+        blocks += _answer(findings[0], "")
+    else:
+        blocks.append(d.Paragraph(_totals(result)))
+    for label, group in list(comparison.groups(findings).items())[:_MAX_ITEMS]:
+        if (len(group) > 1 or group[0].baseline is not None) and (
+            said := comparison.cost_sentences(group, label)
+        ):
+            blocks.append(d.Paragraph(" ".join(said)))
+    if len(findings) > 1:
+        blocks += comparison.overview(findings)
+    if any(
+        isinstance(f.setting.method, ConjugateGradient | ArmijoConjugateGradient) for f in findings
+    ):
+        blocks.append(d.Paragraph(_RECONSTRUCTED))
+    return blocks
+
+
+def _totals(result: StudyResult) -> str:
+    findings = result.findings
+    monotone = sum(int(found.summary["monotone"].sum()) for found in findings)
+    covered = sum(
+        max((rung.covered for rung in f.rungs if rung.proved), default=0) for f in findings
+    )
+    broken = any(rung.broken for found in findings for rung in found.rungs if rung.proved)
+    return (
+        f"Of {counted(result.study.runs, 'run')} in {len(findings):,} settings, {monotone:,} were monotone. "
+        f"A theorem covers {covered:,} of the runs{', and none of those broke it' * bool(covered and not broken)}."
+    )
+
+
+def _answer(found: Findings, suffix: str) -> list[d.Block]:
+    warnings = map(d.Paragraph, assumption_warnings(found.diagnostics))
+    return [
+        d.Paragraph(" ".join(answer.sentences(found))),
+        answer.ladder(found, f"ladder{suffix}"),
+        *warnings,
+    ]
+
+
+def _body(result: StudyResult) -> Iterator[d.Block]:
+    findings = result.findings
+    groups = [
+        (label, g)
+        for label, g in comparison.groups(findings).items()
+        if len(g) > 1 or g[0].baseline is not None
+    ]
+    for index, (label, group) in enumerate(groups[:_MAX_ITEMS], start=1):
+        yield from comparison.costs(group, label, f"-{index}" if len(groups) > 1 else "")
+    methods = list(dict.fromkeys(found.setting.method.name for found in findings))
+    for name in methods:
+        same = [found for found in findings if found.setting.method.name == name]
+        yield from scaling.blocks(same, f"-{name}" if len(methods) > 1 else "")
+    for found in result.detailed:
+        level, suffix = (2, "") if len(findings) == 1 else (3, f"-{found.setting.number}")
+        if len(findings) > 1:
+            yield d.Heading(f"Setting {found.setting.number}: {found.setting.label}")
+            yield from _answer(found, suffix)
+        yield from _details(found, level, suffix)
+    if met := [expectation.text for expectation in result.expectations if expectation.met]:
+        yield d.Heading("Expectations met")
+        more = [f"And {len(met) - _MAX_ITEMS:,} more."] * (len(met) > _MAX_ITEMS)
+        yield d.Bullets(met[:_MAX_ITEMS] + more)
+
+
+def _details(found: Findings, level: int, suffix: str) -> Iterator[d.Block]:
+    setting = found.setting
+    yield from tables.constants(found, level, suffix)
+    yield d.Heading("Figures", level)
+    for draw in (figures.curves, figures.shares, figures.rate_map):
+        yield draw(found, suffix)
+    yield from tables.descent(found, level, suffix)
+    yield from tables.decay(found, level, suffix)
+    yield from assumption_blocks(found.diagnostics, level)
+    if found.certificates is not None and (wanted := found.study.spec.certify):
+        yield from certificate_blocks(found.certificates, wanted.seconds, level)
+    yield d.Heading("What was trained", level)
+    yield d.Bullets(
+        [
+            f"Network: {setting.network}, with {counted(setting.network.size, 'weight')}.",
+            f"Method: {setting.method}.",
+            f"Starts: each real component is uniform in ±{setting.init:g}, and is the same at every rate.",
+            *setting.data.notes,
+        ]
+    )
+
+
+def _provenance(result: StudyResult) -> list[d.Block]:
+    versions = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
+    return [
+        d.Heading("How this was made"),
+        d.Paragraph(
+            [
+                f"With Python {platform.python_version()}, {versions}, from ",
+                d.Code(result.study.name),
+                ":",
+            ]
+        ),
+        d.Listing(result.study.text, "toml"),
+    ]
+
+
+def _constants(result: StudyResult) -> pd.DataFrame:
+    rows = [
+        {
+            "setting": found.setting.number,
+            "theorem": rung.key,
+            **asdict(constant),
+            "rules": constant.derivation,
+        }
+        for found in result.findings
+        for rung in found.rungs
+        for constant in rung.constants
+    ]
+    names = "setting theorem name equation value formula exact formula_latex exact_latex rules"
+    return pd.DataFrame(rows, columns=names.split())

@@ -1,0 +1,177 @@
+"""A setting's figures."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from convproof.model.checks import Floats
+from convproof.model.methods import GradientDescent
+from convproof.model.outcomes import Outcome
+from convproof.model.wording import counted, number
+from convproof.report import canvas as c
+from convproof.report.document import Figure
+from convproof.report.study.answer import bound_text, rate_name
+from convproof.study.findings import Findings
+from convproof.study.tally import CONFIDENCE
+
+_KINDS = {
+    "monotone, converged": c.BLUE,
+    "monotone, not converged": c.SKY,
+    "rose, then converged": c.YELLOW,
+    "rose, not converged": c.ORANGE,
+    "oscillating": c.RED,
+    "saturated": c.GREY,
+    "non-finite": "black",
+}
+
+
+def drawable(values: pd.Series | Floats) -> Floats:
+    """What a logarithmic axis can show. The rest becomes a gap."""
+    array = np.asarray(values, np.float64)
+    return np.where((array > 1e-100) & (array < 1e100), array, np.nan)
+
+
+def log_scale(axes: Axes) -> None:
+    """A logarithmic y axis, unless there is nothing to put on it."""
+    if any(np.isfinite(np.asarray(line.get_ydata(), float)).any() for line in axes.lines):
+        axes.set_yscale("log")
+
+
+def cell_edges(centres: Floats) -> Floats:
+    """The borders of cells around rising positive numbers, halfway by ratio."""
+    logs = np.log(centres)
+    steps = np.diff(logs) if len(logs) > 1 else np.ones(1)
+    return np.exp(
+        np.concatenate(
+            [logs[:1] - steps[0] / 2, logs + np.append(steps, steps[-1])[: len(logs)] / 2]
+        )
+    )
+
+
+def curves(found: Findings, suffix: str) -> Figure:
+    eta, history = found.shown_rate, found.curves
+    # Once every gradient is below the tolerance, the rest is a flat line.
+    moving = history.loc[history["gradient"] >= found.setting.tolerance, "step"]
+    history = history[history["step"] <= max(1.3 * moving.to_numpy().max(initial=0), 10)]
+    plain = isinstance(found.setting.method, GradientDescent)
+    with c.canvas(height=3.0) as drawing:
+        left, right = drawing.subplots(1, 2)
+        for run, rows in reversed(list(history.groupby("run"))):
+            style = (
+                {"color": c.BLUE, "linewidth": 1.8}
+                if run == 0
+                else {"color": "0.75", "linewidth": 0.8}
+            )
+            left.plot(rows["step"], drawable(rows["error"]), **style)  # type: ignore[arg-type]
+            size = drawable(rows["gradient"])
+            right.plot(
+                rows["step"],
+                drawable((drawable(np.array(eta)) * drawable(size)).clip(0, 1e150) ** 2)
+                if plain
+                else size,
+                **style,
+            )  # type: ignore[arg-type]
+        if history["error"].max() > 30 * history["error"].min():
+            log_scale(left)
+        log_scale(right)
+        left.set(xlabel="step", ylabel="error E")
+        right.set(xlabel="step", ylabel="‖ΔW‖² = η²‖∇E‖²" if plain else "‖∇E‖")
+        paper = ", as in Figure 2 of the 2009 paper" if plain else ""
+        caption = (
+            f"The error and the gradient at η = {number(eta)}{paper}. Seed {found.setting.seeds[0]} is "
+            "in blue, and the next few are in grey."
+        )
+        return c.finish(drawing, f"curves{suffix}", caption)
+
+
+def shares(found: Findings, suffix: str) -> Figure:
+    summary = found.summary
+    with c.canvas() as drawing:
+        axes = drawing.subplots()
+        eta, runs = summary["eta"], summary["runs"]
+        axes.fill_between(
+            eta,
+            summary["monotone_low"],
+            summary["monotone_high"],
+            color=c.BLUE,
+            alpha=0.2,
+            linewidth=0,
+        )
+        axes.plot(eta, summary["monotone"] / runs, ".-", color=c.BLUE, label="monotone")
+        axes.plot(
+            eta,
+            summary["converged"] / runs,
+            ".-",
+            color=c.GREEN,
+            linewidth=0.8,
+            markersize=3,
+            label="converged",
+        )
+        colours = (c.RED, c.PURPLE, c.ORANGE, c.GREY)
+        for index, rung in enumerate(r for r in found.rungs if 1e-100 < r.eta < 1e100):
+            axes.axvline(
+                rung.eta,
+                color=colours[index % 4],
+                linestyle="--",
+                label=f"{rung.key}: {bound_text(rung)}",
+            )
+        low, high = found.edge
+        if low > 0 and high < math.inf:
+            axes.axvline(math.sqrt(low * high), color="black", linestyle=":", label="median edge")
+        axes.set(
+            xscale="log",
+            xlabel=f"{rate_name(found)} η",
+            ylabel="share of starts",
+            ylim=(-0.03, 1.03),
+        )
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        drawing.legend(loc="outside right center")
+        caption = (
+            f"The share of monotone runs, with its {CONFIDENCE:.0%} interval, and of converged runs. "
+            "Dashed lines are the bounds, as medians over starts."
+        )
+        return c.finish(drawing, f"monotone{suffix}", caption)
+
+
+def rate_map(found: Findings, suffix: str) -> Figure:
+    runs, rates = found.sample, found.setting.rates
+    outcome, monotone = runs["outcome"], runs["monotone"].to_numpy()
+    special = [
+        outcome == name for name in (Outcome.OSCILLATING, Outcome.SATURATED, Outcome.NON_FINITE)
+    ]
+    usual = 2 * ~monotone + (outcome != Outcome.CONVERGED).to_numpy()
+    kinds = np.select(special, [4, 5, 6], usual).reshape(-1, len(rates))
+    kinds = kinds[np.argsort(found.starts["eta_edge_high"].to_numpy()[: len(kinds)], kind="stable")]
+    with c.canvas() as drawing:
+        axes = drawing.subplots()
+        palette = ListedColormap(list(_KINDS.values()))
+        axes.pcolormesh(
+            cell_edges(rates),
+            np.arange(len(kinds) + 1),
+            kinds,
+            cmap=palette,
+            vmin=-0.5,
+            vmax=len(_KINDS) - 0.5,
+            rasterized=True,
+        )
+        axes.set(
+            xscale="log", xlabel=f"{rate_name(found)} η", ylabel="starts, in order of their edge"
+        )
+        axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+        present = [
+            Patch(color=colour, label=name)
+            for i, (name, colour) in enumerate(_KINDS.items())
+            if (kinds == i).any()
+        ]
+        drawing.legend(handles=present, loc="outside right center")
+        which = "each of" if len(kinds) == len(found.starts) else "the first"
+        return c.finish(
+            drawing,
+            f"map{suffix}",
+            f"What became of {which} {counted(len(kinds), 'start')} at each rate.",
+        )

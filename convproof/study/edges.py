@@ -1,0 +1,136 @@
+"""Each start's edge: scan a grid of rates, then bisect, and train no run longer than needed.
+
+A run stops at its first rise. Under gradient descent it also stops as soon as a theorem says that
+it cannot rise: Theorem H for the steps that are left, or the trapping lemma for all of them. A small
+gradient would be no such reason, since a run can leave a plateau and rise later.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from convproof.engine.bench import Row
+from convproof.engine.train import check_rates, check_starts, make_job
+from convproof.model import limits
+from convproof.model.checks import Floats, Numbers, real_number
+from convproof.model.dataset import Dataset
+from convproof.model.methods import GradientDescent, Method
+from convproof.model.network import Network
+from convproof.model.progress import SILENT, Progress
+from convproof.proof.certificate.screen import Screen
+from convproof.study.tally import edges_on_grid
+from convproof.theory.problem import NotApplicable, Problem
+
+_BLOCK_NUMBERS = 2_000_000  # weights that are scanned at once
+_FIRST_STAGE, _STAGE_GROWTH = 24, 3  # steps between tries of the trapping lemma
+_DEFAULT = GradientDescent()
+
+
+class EdgeFinder:
+    def __init__(
+        self, network: Network, data: Dataset, method: Method, steps: int, threads: int | None
+    ) -> None:
+        self.job = make_job(network, data, method, steps=steps, threads=threads, stop="rise")
+        plain = type(method) is GradientDescent
+        self.screen = Screen(Problem(network, data), method.penalty) if plain else None
+
+    def monotone(self, starts: Floats, eta: Floats, progress: Progress = SILENT) -> Numbers:
+        """Whether each run is monotone. `starts` are real components."""
+        job, screen, complete = self.job, self.screen, self.job.network.from_components
+        verdicts, open_runs = np.ones(len(eta), bool), np.arange(len(eta))
+        stage = (
+            job.steps if screen is None or isinstance(screen.trap, NotApplicable) else _FIRST_STAGE
+        )
+        left, weights = job.steps, starts
+        while len(open_runs):
+            # Gradient descent has no memory, so a run goes on from its weights exactly as it would have.
+            record = replace(job, steps=min(stage, left)).run(
+                weights, eta[open_runs], progress.silent()
+            )
+            left, stage = left - stage, stage * _STAGE_GROWTH
+            going = record.state[Row.RISES] == 0
+            verdicts[open_runs] = going
+            if left <= 0 or screen is None:
+                break
+            going[going] = ~screen.trapped(complete(record.finals[going]), eta[open_runs[going]])
+            open_runs, weights = open_runs[going], record.finals[going]
+        return verdicts
+
+    def scan(self, starts: Floats, rates: Floats, progress: Progress = SILENT) -> Numbers:
+        """Verdicts of shape (starts, rates), for rates in rising order."""
+        verdicts = np.ones((len(starts), len(rates)), bool)
+        start, rate = np.nonzero(
+            np.arange(len(rates)) >= self._covered(starts, rates)[:, np.newaxis]
+        )
+        if len(start):
+            verdicts[start, rate] = self.monotone(starts[start], rates[rate], progress)
+        return verdicts
+
+    def refine(
+        self, starts: Floats, low: Floats, high: Floats, precision: float
+    ) -> tuple[Floats, Floats]:
+        """Halve each bracket, by ratio, until high ≤ low·(1 + precision). Open ones stay open."""
+        low, high = low.copy(), high.copy()
+        while len(
+            wide := np.flatnonzero((low > 0) & (high < np.inf) & (high > low * (1 + precision)))
+        ):
+            middle = np.sqrt(low[wide]) * np.sqrt(high[wide])
+            passed = self.monotone(starts[wide], middle)
+            low[wide[passed]], high[wide[~passed]] = middle[passed], middle[~passed]
+        return low, high
+
+    def _covered(self, starts: Floats, rates: Floats) -> Numbers:
+        """For each start, how many of the least rates Theorem H covers. It covers an interval."""
+        covered, beyond = np.zeros(len(starts), int), np.full(len(starts), len(rates))
+        if self.screen is None or isinstance(self.screen.theorem_h, NotApplicable):
+            return covered
+        errors = replace(self.job, steps=0).run(starts, np.ones(len(starts))).state[Row.ERROR]
+        weights = self.job.network.from_components(starts)
+        while len(unknown := np.flatnonzero(covered < beyond)):
+            middle = (covered[unknown] + beyond[unknown]) // 2
+            safe = (
+                self.screen.horizon(weights[unknown], rates[middle], errors[unknown])
+                >= self.job.steps
+            )
+            safe &= np.isfinite(errors[unknown])
+            covered[unknown[safe]], beyond[unknown[~safe]] = middle[safe] + 1, middle[~safe]
+        return covered
+
+
+def find_edges(
+    network: Network,
+    data: Dataset,
+    method: Method = _DEFAULT,
+    *,
+    eta: ArrayLike,
+    weights: ArrayLike,
+    steps: int,
+    precision: float = 1e-3,
+    threads: int | None = None,
+    progress: Progress = SILENT,
+) -> pd.DataFrame:
+    """For each start, the least rate at which the error rises within `steps`, as a bracket.
+
+    The rates `eta` are scanned, and the bracket below the first failing one is narrowed to the
+    relative `precision`. The columns are eta_edge_low and eta_edge_high (0 or infinity if the edge
+    is off the grid), eta_last_monotone, and gaps: stretches of failing rates below that one.
+    """
+    finder = EdgeFinder(network, data, method, steps, threads)
+    starts, rates = check_starts(network, weights), np.unique(check_rates(method, eta))
+    precision = real_number("precision", precision, low=1e-12, high=1.0, closed=True)
+    limits.refuse_above(limits.RUNS, len(starts) * len(rates), "runs", "Use fewer starts or rates.")
+    count, tables = max(1, _BLOCK_NUMBERS // (starts.shape[1] * len(rates))), []
+    for first in range(0, len(starts), count):
+        block = starts[first : first + count]
+        found = edges_on_grid(rates, finder.scan(block, rates, progress))
+        low, high = finder.refine(block, found["eta_edge_low"], found["eta_edge_high"], precision)
+        tables.append(with_bracket(pd.DataFrame(found), low, high))
+        progress.update(first + len(block), len(starts))
+    return pd.concat(tables, ignore_index=True)
+
+
+def with_bracket(starts: pd.DataFrame, low: Floats, high: Floats) -> pd.DataFrame:
+    last = np.maximum(starts["eta_last_monotone"], low)
+    return starts.assign(eta_edge_low=low, eta_edge_high=high, eta_last_monotone=last)

@@ -1,0 +1,90 @@
+"""A copy of a study's inputs in its store, so that reports can be rebuilt from the folder alone."""
+
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from convproof.data.samples import Labels
+from convproof.data.scaling import Scaling
+from convproof.data.source import DataSpec, Prepared
+from convproof.model.dataset import Dataset
+from convproof.model.errors import InputError
+from convproof.study.spec import Study, parse_study
+from convproof.study.store import FORMAT, digest, write_atomically
+
+_INDEX = "study.json"
+
+
+def save(study: Study, folder: Path) -> None:
+    sources = {_name(s.source): s.data for s in study.settings}
+    index = {
+        "format": FORMAT,
+        "name": study.name,
+        "text": study.text,
+        "claims": study.claim_texts,
+        "data": {name: _save_data(data, folder) for name, data in sources.items()},
+    }
+    write_atomically(folder / _INDEX, json.dumps(index, indent=1).encode())
+
+
+def load(folder: Path) -> Study:
+    """The study that last ran with this store."""
+    try:
+        index = json.loads((folder / _INDEX).read_bytes())
+        if index["format"] > FORMAT:
+            raise InputError(f"{folder} is from a later release. Upgrade convproof.")
+        data = {name: _load_data(entry, folder) for name, entry in index["data"].items()}
+        text, name, claims = index["text"], index["name"], index["claims"]
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(
+            f"{folder} holds no study, or a damaged one. Give the folder that a run wrote to, "
+            "or give the run command again."
+        ) from None
+    return parse_study(text, name, lambda spec: data[_name(spec)], claims)
+
+
+def _name(source: DataSpec) -> str:
+    """Defaults are left out, so that a later release's new options do not change it."""
+    return json.dumps(source.model_dump(exclude_defaults=True), sort_keys=True)
+
+
+def _save_data(data: Prepared, folder: Path) -> dict[str, Any]:
+    parts = [part for part in (data.train, data.held_out) if part is not None]
+    buffer = io.BytesIO()
+    for part in parts:
+        np.save(buffer, part.inputs)
+        np.save(buffer, part.targets)
+    name = digest(buffer.getvalue())
+    write_atomically(folder / "data" / name, buffer.getvalue())
+    return {
+        "arrays": name,
+        "held_out": len(parts) > 1,
+        "scalings": [data.input_scaling.to_dict(), data.target_scaling.to_dict()],
+        "labels": data.labels and data.labels.classes,
+        "names": [data.input_names, data.target_names],
+        "notes": data.notes,
+    }
+
+
+def _load_data(entry: dict[str, Any], folder: Path) -> Prepared:
+    content = (folder / "data" / Path(entry["arrays"]).name).read_bytes()
+    if digest(content) != entry["arrays"]:
+        raise ValueError("damaged")
+    buffer = io.BytesIO(content)
+    input_scaling, target_scaling = map(Scaling.from_dict, entry["scalings"])
+    input_names, target_names = map(tuple, entry["names"])
+    return Prepared(
+        train=Dataset(np.load(buffer), np.load(buffer)),
+        held_out=Dataset(np.load(buffer), np.load(buffer)) if entry["held_out"] else None,
+        input_scaling=input_scaling,
+        target_scaling=target_scaling,
+        labels=Labels(tuple(entry["labels"])) if entry["labels"] else None,
+        input_names=input_names,
+        target_names=target_names,
+        notes=entry["notes"],
+    )

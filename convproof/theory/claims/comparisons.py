@@ -1,0 +1,77 @@
+"""Comparisons such as `0 < eta < 1/k and M >= 2`."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import sympy as sp
+
+from convproof.model.errors import InputError
+from convproof.model.formula import MAX_LENGTH, Functions, parse_formula
+
+FUNCTIONS: Functions = {
+    "sqrt": sp.sqrt,
+    "min": sp.Min,
+    "max": sp.Max,
+    "abs": sp.Abs,
+    "exp": sp.exp,
+    "log": sp.log,
+}
+_TYPED_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "⩽": "<=", "⩾": ">="})
+_RELATION = re.compile(r"(<=|>=|==|<|>)")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`left` `relation` `right`, where the relation is <, <= or ==."""
+
+    left: sp.Expr
+    relation: str
+    right: sp.Expr
+    text: str = ""
+
+    @property
+    def sides(self) -> tuple[sp.Expr, sp.Expr]:
+        return self.left, self.right
+
+    def holds(self, left: Any, right: Any) -> Any:
+        """The relation between these values. On balls, whether it is certain."""
+        if self.relation == "==":
+            return left == right
+        return left < right if self.relation == "<" else left <= right
+
+
+def parse_comparisons(text: str, names: Mapping[str, sp.Expr], where: str) -> list[Comparison]:
+    """Every link of every chain in `text`. Chains are joined by `and`."""
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"{where} has {len(text)} characters. Shorten it to {MAX_LENGTH}.")
+    source = " ".join(text.translate(_TYPED_SIGNS).split())
+    if stray := re.search(r"\b(or|not)\b|[=&|,](?![^(]*\))", _RELATION.sub(" ", source)):
+        raise InputError(
+            f"{where} {text!r}: {stray[0]!r} cannot be used here. Compare with <, <=, >, >= or ==, "
+            "and join comparisons with 'and'."
+        )
+    found = []
+    for chain in re.split(r"\band\b", source):
+        parts = _split(chain.strip())
+        if len(parts) < 3 or not all(parts):
+            raise InputError(
+                f"{where} {text!r} is not a comparison. Write one such as 'eta < 1/k'."
+            )
+        sides = [parse_formula(p, names=names, functions=FUNCTIONS, where=where) for p in parts[::2]]
+        for link, relation in enumerate(parts[1::2]):
+            left, right = sides[link : link + 2]
+            if relation.startswith(">"):
+                left, right = right, left
+            shown = " ".join(parts[2 * link : 2 * link + 3])
+            found.append(Comparison(left, relation.replace(">", "<"), right, shown))
+    return found
+
+
+def _split(chain: str) -> list[str]:
+    """Sides and relations in turn, without brackets around the whole."""
+    parts = [part.strip() for part in _RELATION.split(chain)]
+    if chain.startswith("(") and chain.endswith(")") and parts[0].count("(") > parts[0].count(")"):
+        return _split(chain[1:-1].strip())
+    return parts

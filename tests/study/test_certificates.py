@@ -1,0 +1,50 @@
+import math
+
+import pandas as pd
+
+from convproof.report import markdown
+from convproof.report.certificates import certificate_blocks, certified_rung
+from convproof.report.document import Document
+from convproof.study.certificates import CertifySpec, certify_sample
+from convproof.study.spec import parse_study
+
+STUDY = """
+[data]
+builtin = "xor"
+[network]
+hidden = [3]
+[sweep]
+eta = { from = 0.05, to = 1, count = 40 }
+seeds = [9, 3, 0, 1]
+"""
+SWEPT = pd.DataFrame({"eta": 0.1, "seed": [0, 1, 3, 9], "monotone": True})
+
+
+def text(table):
+    return markdown.render(Document("A study", certificate_blocks(table, 60)))
+
+
+def test_the_sample_is_counted_by_rate_and_gives_the_rung():
+    spec = CertifySpec(seeds=3, eta=[1.0, 0.1, 0.25], seconds=60)
+    table = certify_sample(spec, parse_study(STUDY, "s.toml").setting(), SWEPT)
+    counts = table[["eta", "runs", "proved", "refuted", "proved_share"]].to_numpy().tolist()
+    assert counts == [[0.1, 3, 3, 0, 1], [0.25, 3, 3, 0, 1], [1.0, 3, 0, 3, 0]]
+    assert table["observed"].tolist() == [3, pd.NA, pd.NA]
+    assert table["rises_at"].notna().tolist() == [False, False, True]
+    assert certified_rung(table).eta == 0.25
+    assert math.isnan(certified_rung(table.tail(1)).eta)
+    assert "| 0.1 | 100% | 3 | 0 | 0 | 0 | 3 |" in text(table)
+
+
+def test_by_default_the_rates_span_the_sweep():
+    setting = parse_study(STUDY, "s.toml").setting()
+    rates = CertifySpec().rates(setting)
+    assert (len(rates), rates[0], rates[-1]) == (12, 0.05, 1)
+    assert set(rates) < set(setting.rates)
+
+
+def test_another_method_gets_no_number():
+    setting = parse_study(STUDY + '[method]\nname = "momentum"', "s.toml").setting()
+    table = certify_sample(CertifySpec(), setting, SWEPT)
+    assert certified_rung(table).standing.startswith("not applicable: certificates cover gradient")
+    assert "No run was certified" in text(table)
