@@ -21,6 +21,7 @@ from convproof.theory.values import Constant, Step, Value, tabulate
 from convproof.theory.zhang2009 import PaperBound
 
 State = tuple[Any, ...]
+UNCONDITIONAL = "nothing about the run"
 penalty, F0 = sp.symbols("penalty F0", nonnegative=True)
 
 
@@ -96,7 +97,7 @@ class RunCeiling(Ceiling):
     def hypotheses(self) -> str:
         depth = len(self.bound.problem.network.hidden)
         if not depth:
-            return "nothing about the run"
+            return UNCONDITIONAL
         weights = "the output weights" if depth == 1 else "the weights after the first layer"
         return f"a bound on {weights} at every step"
 

@@ -91,7 +91,9 @@ def search_steps() -> tuple[Step, Step]:
     spare = sp.Dummy(positive=True)  # 1 - mu1, kept whole so that the formula reads well
     # Every trial up to this one meets the Armijo condition.
     accepted = _root(CHANGE / eta + 1 - spare, eta).xreplace({spare: 1 - mu1})
+    floor = "each step is at least this or η, whichever is less"
+    gained = "bounds -ΔE/‖g‖² from below, if η ≥ eta_floor"
     return (
-        Step(eta_floor, shrink * accepted, "Theorem G", ("the last trial failed",), lower=True),
-        Step(gain, mu1 * c * eta_floor, "Theorem G", ("the Armijo condition",), lower=True),
+        Step(eta_floor, shrink * accepted, "Theorem G", (floor,), lower=True),
+        Step(gain, mu1 * c * eta_floor, "Theorem G", (gained,), lower=True),
     )

@@ -8,7 +8,7 @@ from convproof.model import methods
 from convproof.model.checks import real_number
 from convproof.model.methods import Method
 from convproof.theory import descent
-from convproof.theory.ceilings import PaperCeiling, RunCeiling, StartCeiling
+from convproof.theory.ceilings import UNCONDITIONAL, PaperCeiling, RunCeiling, StartCeiling
 from convproof.theory.curvature import CurvatureBound
 from convproof.theory.deep import curvature_bound, deep_bound
 from convproof.theory.descent import Direction
@@ -107,10 +107,8 @@ def _search(problem: Problem, method: methods.ArmijoConjugateGradient) -> list[G
 def _safe_step(problem: Problem, method: Method) -> Guarantee:
     key, title = "safe_step", f"The safe step η/{_curvature(method)}, for η below 2"
     if isinstance(bound := curvature_bound(problem), NotApplicable):
-        return Guarantee(key, title, "nothing about the run", bound)
-    guarantee = SafeSteps(key, title, RunCeiling(bound, method.penalty))
-    guarantee.hypotheses = "nothing about the run"  # the weights bound only its gradient rate
-    return guarantee
+        return Guarantee(key, title, UNCONDITIONAL, bound)
+    return SafeSteps(key, title, RunCeiling(bound, method.penalty))
 
 
 def _curvature(method: Method) -> str:

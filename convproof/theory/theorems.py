@@ -11,7 +11,7 @@ from convproof.model.checks import Floats
 from convproof.model.methods import ArmijoConjugateGradient
 from convproof.theory import conclusions as seen
 from convproof.theory import descent
-from convproof.theory.ceilings import Ceiling, Columns, State, column
+from convproof.theory.ceilings import UNCONDITIONAL, Ceiling, Columns, State, column
 from convproof.theory.conclusions import MARGIN, Mask
 from convproof.theory.descent import Direction
 from convproof.theory.problem import NotApplicable
@@ -171,6 +171,14 @@ class SafeSteps(_Curved):
     """Theorem A: the step t/L(Wⁿ) gains a share 1 - t/2 of what its slope promises."""
 
     limit = 2.0
+
+    def __init__(self, key: str, title: str, ceiling: Ceiling) -> None:
+        super().__init__(key, title, ceiling)
+        self.hypotheses = UNCONDITIONAL  # a bound on the weights gives only its gradient rate
+
+    @property
+    def worst_case_assumes(self) -> str:
+        return ""
 
     def _broken(self, columns: Columns) -> Failures:
         L = self._curvature_seen(columns)

@@ -12,9 +12,11 @@ from numpy.typing import ArrayLike
 from convproof.model import balls
 from convproof.model.checks import Floats
 from convproof.model.program import Arithmetic, program
+from convproof.model.wording import safe_rate
 from convproof.theory.symbols import LATEX
 
 MAX_DIGITS = 8  # of a decimal that is shown as exact
+SHOWN_DIGITS = 7
 MAX_LENGTH = 120  # of an exact value worth showing
 SMALLEST = 1e-30  # arguments are raised to this, so that they do not underflow
 
@@ -57,7 +59,10 @@ class Step:
 
 @dataclass(frozen=True)
 class Constant:
-    """A constant as reports show it. `value` is rounded to the safe side. `exact` may be empty."""
+    """A constant as reports show it. `exact` may be empty.
+
+    `value` is rounded to the safe side, and so is its text `shown`, which is the one to print.
+    """
 
     name: str
     equation: str
@@ -66,6 +71,7 @@ class Constant:
     exact: str
     exact_latex: str
     value: float
+    shown: str
     rules: tuple[str, ...]
 
     @property
@@ -107,10 +113,17 @@ def tabulate(steps: Iterable[Step], given: Mapping[sp.Symbol, Value]) -> list[Co
                 exact="" if exact is None else as_text(exact),
                 exact_latex="" if exact is None else as_latex(exact),
                 value=value.upper,
+                shown=_shown(value, step.lower),
                 rules=step.rules,
             )
         )
     return constants
+
+
+def _shown(value: Value, lower: bool) -> str:
+    """A fraction is taken as it is, so that 1/2 does not print as 0.4999999."""
+    size = float(value.exact) if isinstance(value.exact, sp.Rational) else value.upper
+    return safe_rate(size, SHOWN_DIGITS) if lower else safe_rate(-size, SHOWN_DIGITS).lstrip("-")
 
 
 def apply(formula: sp.Expr, values: Mapping[sp.Symbol, Value]) -> Value:

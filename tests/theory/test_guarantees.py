@@ -225,3 +225,15 @@ def test_the_penalty_gives_a_rate_before_any_training(layers, output):
     naive = Naive.of(network, problem.data, method.penalty)
     path, errors, _ = naive.descend(corners[0], 0.999 * rates[0], 50)
     assert (np.diff(errors) < 0).all() and squares(path).max() <= errors[0] / method.penalty
+
+
+@pytest.mark.parametrize("method", [cp.Momentum(0.3, penalty=0.1), ARMIJO, cp.ConjugateGradient()])
+def test_a_constant_is_printed_on_its_safe_side(method):
+    lower = {"c_d", "eta_max", "eta_floor", "gain"}
+    for c2 in np.geomspace(0.1, 1e4, 3):
+        for guarantee in guarantees(xor(), method):
+            for constant in guarantee.constants(c2):
+                excess = float(constant.shown.replace(",", "")) / constant.value - 1
+                assert -1e-12 < (-excess if constant.name in lower else excess) < 1e-6
+    shown = {c.name: c.shown for c in guarantees(xor(), cp.Momentum(0.3))[0].constants(1)}
+    assert (shown["c_d"], shown["C_d"], shown["m1"]) == ("0.7", "1.3", "1.185186")
