@@ -3,6 +3,7 @@
 import numpy as np
 
 from convproof.data.columns import Chooser
+from convproof.data.origin import Origin
 from convproof.data.pairs import Pair, joint_name
 from convproof.data.samples import Labels, Samples, listing
 from convproof.data.spec import DataOptions
@@ -17,7 +18,9 @@ _REMEDIES = {
 }
 
 
-def to_samples(table: Table, target_table: Table | None, options: DataOptions) -> Samples:
+def to_samples(
+    table: Table, target_table: Table | None, options: DataOptions
+) -> tuple[Samples, Origin]:
     """The samples in `table`, with the targets in `target_table` if there is one."""
     first = second = Chooser(table, options)
     if target_table is None:
@@ -32,7 +35,8 @@ def to_samples(table: Table, target_table: Table | None, options: DataOptions) -
         second = Chooser(target_table, options)
         inputs, targets = first.only_inputs(), second.only_targets()
         marks = [_decimal(first, inputs), _decimal(second, targets)]
-    input_names, input_values = _gather(first, inputs, marks[0], "inputs")
+    fields, input_values = _gather(first, inputs, marks[0], "inputs")
+    input_names, origin = _names(fields), Origin.of(table, list(map(_halves, fields)))
     labels: Labels | None = None
     if options.labels and len(targets) > 1:
         raise InputError(f"labels = true needs one target column, not {len(targets)}. Choose one.")
@@ -42,7 +46,8 @@ def to_samples(table: Table, target_table: Table | None, options: DataOptions) -
         labels, target_values = second.table.labels(targets[0], declared=bool(options.labels))
         target_names: tuple[str, ...] = (targets[0].title,)
     else:
-        target_names, target_values = _gather(second, targets, marks[1], "targets")
+        fields, target_values = _gather(second, targets, marks[1], "targets")
+        target_names = _names(fields)
         if options.labels is None and _could_be_classes(target_values):
             second.table.notes.append(
                 f"The target {target_names[0]} is fitted as a number. If its few values are "
@@ -50,7 +55,15 @@ def to_samples(table: Table, target_table: Table | None, options: DataOptions) -
             )
     if target_table is not None:  # both files may have the same header
         target_names = tuple(f"target {n}" if n in input_names else n for n in target_names)
-    return Samples(input_values, target_values, input_names, target_names, labels)
+    return Samples(input_values, target_values, input_names, target_names, labels), origin
+
+
+def _names(fields: list[Column | Pair]) -> tuple[str, ...]:
+    return tuple(field.name if isinstance(field, Pair) else field.title for field in fields)
+
+
+def _halves(field: Column | Pair) -> list[Column]:
+    return [field.real, field.imaginary] if isinstance(field, Pair) else [field]
 
 
 def _decimal(chooser: Chooser, columns: list[Column]) -> str:
@@ -72,8 +85,8 @@ def _could_be_classes(targets: Numbers) -> bool:
 
 def _gather(
     chooser: Chooser, columns: list[Column], decimal: str, role: str
-) -> tuple[tuple[str, ...], Numbers]:
-    """The names and the values (Q, n) of `columns`, with pairs joined."""
+) -> tuple[list[Column | Pair], Numbers]:
+    """`columns` with their pairs joined, and their values (Q, n)."""
     table = chooser.table
     values = {column: table.numbers(column, decimal, _REMEDIES[role]) for column in columns}
     pair_of = dict(chooser.pair_of)
@@ -98,7 +111,7 @@ def _gather(
     if pairs:
         sums = listing([f"({pair.real.title}, {pair.imaginary.title})" for pair in pairs], most=4)
         table.notes.append(f"Joined {sums} as the real and imaginary parts of the {role}.")
-    return tuple(f.name if isinstance(f, Pair) else f.title for f in fields), matrix
+    return fields, matrix
 
 
 def _adjacent(table: Table, columns: list[Column], role: str) -> list[Pair]:

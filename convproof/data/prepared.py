@@ -5,15 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from convproof.data.samples import Labels, Samples, listing, tapped, uniform
+from convproof.data.rows import hold_out, rows_used
+from convproof.data.samples import Labels, Samples, listing
 from convproof.data.scaling import MEANING, Scaling
 from convproof.data.spec import DataOptions
 from convproof.model.checks import Floats, Numbers
 from convproof.model.dataset import Dataset
 from convproof.model.errors import InputError
 from convproof.model.wording import counted
-
-_SPLIT = 3  # Philox stream
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +41,8 @@ class Prepared:
         """Scores of shape (...) for network outputs of shape (..., Q, K) on `train` or `held_out`.
 
         For labels, the share of samples classed rightly. Otherwise 10 log10(Σ|y - d|² / Σ|d|²) in
-        the data's own units. An output that is not finite is a wrong class, or an infinite error.
+        the data's own units, where y is the output's real part if the targets are real. An output
+        that is not finite is a wrong class, or an infinite error.
         """
         outputs = np.asarray(predictions)
         if outputs.shape[-2:] != part.targets.shape:
@@ -53,6 +53,7 @@ class Prepared:
         if self.labels:
             right = self.labels.decode(outputs) == self.labels.decode(part.targets)
             return np.asarray((right & np.isfinite(outputs).all(axis=-1)).mean(axis=-1))
+        outputs = outputs if np.iscomplexobj(part.targets) else outputs.real
         with np.errstate(all="ignore"):
             error = _energy((outputs - part.targets) / self.target_scaling.factor)
             ratio = error / _energy(self.target_scaling.invert(part.targets))
@@ -67,15 +68,8 @@ def _energy(values: Numbers) -> Floats:
 def prepare(samples: Samples, options: DataOptions, notes: list[str]) -> Prepared:
     """Apply `options` to `samples`. `notes` tell how they were read."""
     notes = [*notes, *_describe(samples)]
-    if options.taps or options.delay:
-        length, taps = len(samples.inputs), options.taps or 1
-        samples = tapped(samples, taps, options.delay)
-        notes.append(
-            f"With {counted(taps, 'tap')} and a delay of {options.delay}, each row predicts "
-            f"{listing(list(samples.target_names))} from {listing(list(samples.input_names))}. "
-            f"{len(samples.inputs):,} of the {length:,} rows are complete."
-        )
-    held = _hold_out(samples, options, notes)
+    samples = rows_used(samples, options, notes)
+    held = hold_out(samples, options, notes)
     kept = ~held if held.any() else slice(None)
     on_inputs, on_targets = _fit(samples, kept, options, notes)
 
@@ -120,35 +114,6 @@ def _describe(samples: Samples) -> list[str]:
         sizes = listing([f"{size:,}" for size in np.bincount(labels.decode(samples.targets))])
         notes.append(f"Labels: {labels}. Rows in each class: {sizes}.")
     return notes
-
-
-def _hold_out(samples: Samples, options: DataOptions, notes: list[str]) -> NDArray[np.bool_]:
-    """Which rows are held out. Every class keeps at least one row for training."""
-    length = len(samples.inputs)
-    held = np.zeros(length, bool)
-    if not options.held_out:
-        return held
-    count = round(options.held_out * length)
-    if samples.ordered:
-        # Neighbouring rows share samples of the signal, so a random part would flatter the fit.
-        held[length - count :], how = True, "the end of the signal"
-    else:
-        order = np.argsort(uniform(options.seed, _SPLIT, length), kind="stable")
-        codes = samples.labels.decode(samples.targets) if samples.labels else np.zeros(length, int)
-        sizes = np.bincount(codes)
-        # Rounding the running total gives each class its share to within one row.
-        shares = np.diff(np.round(options.held_out * np.cumsum(sizes)), prepend=0).astype(int)
-        for code, share in enumerate(np.minimum(shares, sizes - 1) if samples.labels else shares):
-            held[order[codes[order] == code][:share]] = True
-        within = " within each class" if samples.labels else ""
-        how = f"drawn at random{within} with seed {options.seed}"
-    if held.all() or not held.any():
-        raise InputError(
-            f"held_out = {options.held_out:g} of {counted(length, 'row')} leaves one part empty. "
-            "Change the share, or use more rows."
-        )
-    notes.append(f"Held out {counted(held.sum(), 'row')}, {how}; {(~held).sum():,} are trained on.")
-    return held
 
 
 def _fit(

@@ -9,6 +9,8 @@ from convproof.model import limits
 from convproof.model.checks import Floats, Numbers
 from convproof.model.errors import InputError
 
+Rows = NDArray[np.intp]
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -48,23 +50,34 @@ class Samples:
     ordered: bool = False
 
 
-def tapped(samples: Samples, taps: int, delay: int) -> Samples:
-    """Row n holds the inputs x[n], x[n-1], ..., x[n-taps+1] and the target d[n-delay].
-
-    Nothing is padded: the rows that would reach past either end of the signal are left out.
-    """
-    length, width = samples.inputs.shape
-    first, end = max(taps - 1, delay), length + min(delay, 0)
-    if first >= end:
+def complete_rows(length: int, taps: int, delay: int) -> range:
+    """The rows of a signal that reach past neither of its ends. Nothing is ever padded."""
+    rows = range(max(taps - 1, delay), length + min(delay, 0))
+    if not rows:
         raise InputError(
             f"taps = {taps} and delay = {delay} leave none of the {length:,} rows. "
             "Use fewer taps, a shorter delay or a longer signal."
         )
-    count = (end - first) * taps * width
+    return rows
+
+
+def windows(signal: Numbers, taps: int, rows: Rows) -> Numbers:
+    """For each n in `rows`, the values x[n], x[n-1], ..., x[n-taps+1]."""
+    count = len(rows) * taps * signal.shape[1]
     limits.refuse_above(limits.CELLS, count, "tapped inputs", "Use fewer taps or rows.")
+    return signal[rows[:, None] - np.arange(taps)].reshape(len(rows), -1)
+
+
+def tapped(samples: Samples, taps: int, delay: int, rows: Rows | None = None) -> Samples:
+    """Row n holds the inputs x[n], x[n-1], ..., x[n-taps+1] and the target d[n-delay].
+
+    `rows` are the n that are wanted; by default, all the complete ones.
+    """
+    if rows is None:
+        rows = np.array(complete_rows(len(samples.inputs), taps, delay))
     return Samples(
-        np.hstack([samples.inputs[first - lag : end - lag] for lag in range(taps)]),
-        samples.targets[first - delay : end - delay],
+        windows(samples.inputs, taps, rows),
+        samples.targets[rows - delay],
         tuple(_lagged(name, lag) for lag in range(taps) for name in samples.input_names),
         tuple(_lagged(name, delay) for name in samples.target_names),
         samples.labels,

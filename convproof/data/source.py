@@ -1,5 +1,6 @@
 """The one path from a built-in problem, a file or a DataFrame to training data."""
 
+from dataclasses import dataclass
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -9,13 +10,15 @@ import numpy as np
 from convproof.data import arrays, builtin
 from convproof.data.files import SUFFIXES, read_table
 from convproof.data.gather import to_samples
+from convproof.data.origin import Origin
 from convproof.data.prepared import Prepared, prepare
+from convproof.data.samples import Samples
 from convproof.data.spec import DataOptions, DataSpec
 from convproof.data.table import Table
 from convproof.model.checks import Numbers
 from convproof.model.dataset import Dataset
 from convproof.model.errors import InputError
-from convproof.model.schema import validate
+from convproof.model.schema import Model, validate
 from convproof.model.wording import counted
 
 if TYPE_CHECKING:
@@ -24,6 +27,19 @@ if TYPE_CHECKING:
 __all__ = ["DataSpec", "Prepared", "load", "prepare_dataset", "read_dataset"]
 
 Source: TypeAlias = "str | PathLike[str] | pd.DataFrame | Numbers"
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """Samples as they were read. In `options`, a file given as `target` is the `target_file`."""
+
+    samples: Samples
+    origin: Origin
+    options: DataOptions
+    notes: list[str]
+
+    def prepared(self, options: DataOptions | None = None) -> Prepared:
+        return prepare(self.samples, options or self.options, self.notes)
 
 
 def read_dataset(source: Source, **options: Any) -> Dataset:
@@ -36,7 +52,8 @@ def read_dataset(source: Source, **options: Any) -> Dataset:
     `pairs`, `index`, `labels`.
     Layout, where the file leaves it open: `header`, `skip_rows`, `separator`, `decimal`,
     `encoding`, `sheet`, `transpose`.
-    Preparing: `taps`, `delay`, `scaling`, `target_scaling`, `input_scale`, `held_out`, `seed`.
+    Preparing: `taps`, `delay`, `scaling`, `target_scaling`, `input_scale`, `max_rows`,
+    `held_out`, `seed`.
 
     This returns the training part. `prepare_dataset` takes the same arguments, and also returns
     the held-out part, the scaling, the labels, and notes on what was read.
@@ -46,27 +63,33 @@ def read_dataset(source: Source, **options: Any) -> Dataset:
 
 def prepare_dataset(source: Source, **options: Any) -> Prepared:
     """Like `read_dataset`, with everything that was found and done."""
-    given = {name: value for name, value in options.items() if value is not None}
-    chosen = validate(DataOptions, given)
+    return read(source, checked(DataOptions, options)).prepared()
+
+
+def checked(model: type[Model], options: dict[str, Any]) -> Model:
+    """Keyword arguments as a `model`. None stands for an option that is not given."""
+    return validate(model, {name: value for name, value in options.items() if value is not None})
+
+
+def table_of(source: Source, options: DataOptions, base: Path = Path()) -> Table:
     if isinstance(source, str | PathLike):
-        return _from_table(read_table(_path(Path(), fspath(source)), chosen), chosen, Path())
+        return read_table(locate(base, fspath(source)), options)
     if isinstance(source, np.ndarray):
         if np.ma.is_masked(source):
             raise InputError("the array has masked entries. Fill them in or remove them.")
-        table = arrays.from_arrays("the array", {"": np.asarray(source)}, chosen)
-        return _from_table(table, chosen, Path())
+        return arrays.from_arrays("the array", {"": np.asarray(source)}, options)
     import pandas as pd
 
     if not isinstance(source, pd.DataFrame | pd.Series):
         kind = type(source).__name__
         raise InputError(f"source is a {kind}. Give a file's path, a DataFrame or an array.")
-    return _from_table(arrays.from_frame("the DataFrame", pd.DataFrame(source)), chosen, Path())
+    return arrays.from_frame("the DataFrame", pd.DataFrame(source))
 
 
 def load(spec: DataSpec, base: Path = Path()) -> Prepared:
     """The data that `spec` describes. Its files are relative to the folder `base`."""
     if spec.file is not None:
-        return _from_table(read_table(_path(base, spec.file), spec), spec, base)
+        return read(spec.file, spec, base).prepared()
     name = str(spec.builtin)
     samples = builtin.generate(name, samples=spec.samples, bits=spec.bits, seed=spec.seed)
     problem = builtin.PROBLEMS[name]
@@ -76,25 +99,26 @@ def load(spec: DataSpec, base: Path = Path()) -> Prepared:
     return prepare(samples, spec, [f"Built-in problem {name!r}: {problem.about}."])
 
 
-def _path(base: Path, name: str) -> Path:
+def locate(base: Path, name: str) -> Path:
     return base / (Path(name).expanduser() if name.startswith("~/") else name)
 
 
-def _from_table(table: Table, options: DataOptions, base: Path) -> Prepared:
-    target = options.target
+def read(source: Source, options: DataOptions, base: Path = Path()) -> Reading:
+    """The samples in `source`. Files are relative to the folder `base`."""
+    table, target = table_of(source, options, base), options.target
     is_file = isinstance(target, str) and target.lower().endswith(SUFFIXES)
     if is_file and not options.target_file and all(c.name != target for c in table.columns):
         options = options.model_copy(update={"target": None, "target_file": target})
     if options.skip_rows:
         table.notes.insert(0, f"Skipped the first {counted(options.skip_rows, table.unit)}.")
     if options.target_file is None:
-        samples = to_samples(table, None, options)
-        return prepare(samples, options, [f"Read {_short(table, base)}.", *table.notes])
-    second = read_table(_path(base, options.target_file), options)
-    samples = to_samples(table, second, options)
+        samples, origin = to_samples(table, None, options)
+        return Reading(samples, origin, options, [f"Read {_short(table, base)}.", *table.notes])
+    second = table_of(options.target_file, options, base)
+    samples, origin = to_samples(table, second, options)
     notes = [f"Read the inputs from {_short(table, base)}.", *table.notes]
     notes += [f"Read the targets from {_short(second, base)}.", *second.notes]
-    return prepare(samples, options, notes)
+    return Reading(samples, origin, options, notes)
 
 
 def _short(table: Table, base: Path) -> str:

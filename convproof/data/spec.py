@@ -39,6 +39,7 @@ class DataOptions(Schema):
     # What is done to it.
     taps: PositiveInt | None = None
     delay: int = 0
+    max_rows: PositiveInt | None = None
     held_out: float = Field(0.0, ge=0, lt=1)
     seed: int = Field(0, ge=0, lt=2**63)
     scaling: ScalingName | None = None

@@ -1,0 +1,93 @@
+"""Where a table's inputs stood, so that the same inputs can be taken from new data."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from convproof.data.samples import listing
+from convproof.data.table import Column, Table
+from convproof.model.checks import Numbers
+from convproof.model.errors import InputError
+from convproof.model.schema import Schema
+from convproof.model.wording import counted
+
+
+class Place(Schema):
+    position: PositiveInt
+    name: str
+
+
+class Origin(Schema):
+    """Each input is one column, or a real and an imaginary one, of a table with `width` columns."""
+
+    width: PositiveInt
+    inputs: Annotated[
+        list[Annotated[list[Place], Field(min_length=1, max_length=2)]], Field(min_length=1)
+    ]
+
+    @staticmethod
+    def of(table: Table, inputs: list[list[Column]]) -> "Origin":
+        places = [[Place(position=c.position, name=c.name) for c in group] for group in inputs]
+        return Origin(width=len(table.columns), inputs=places)
+
+    def take(self, table: Table, decimal: str | None) -> Numbers:
+        """The inputs (Q, L) in another table, which may lack the target and any unused column."""
+        groups = self._groups(table)
+        mark = decimal or table.decimal_mark([column for group in groups for column in group])
+
+        def values(group: list[Column]) -> Numbers:
+            parts = [table.numbers(c, mark, "Give the inputs that were trained on.") for c in group]
+            if len(parts) == 2 and any(map(np.iscomplexobj, parts)):
+                raise self._mismatch(table)
+            return parts[0] + 1j * parts[1] if len(parts) == 2 else parts[0]
+
+        return np.column_stack([values(group) for group in groups])
+
+    @property
+    def _places(self) -> list[Place]:
+        return [place for group in self.inputs for place in group]
+
+    def _groups(self, table: Table) -> list[list[Column]]:
+        """Names decide where both sides have them, and otherwise the number of columns does."""
+        columns, places = table.columns, self._places
+        at = {column.position: column for column in columns}
+        in_place = [at[place.position] for place in places if place.position in at]
+        names = [place.name for place in places]
+        if any(names) and any(column.name for column in columns):
+            same = [column.name for column in in_place] == names
+            found = in_place if same else [self._named(table, name) for name in names]
+        elif len(columns) == self.width and len(in_place) == len(places):
+            found = in_place
+        elif len(columns) == len(self.inputs) and not any(
+            len(group) == 2 and column.is_real
+            for group, column in zip(self.inputs, columns, strict=True)
+        ):
+            return [[column] for column in columns]
+        elif len(columns) == len(places):
+            found = columns
+        else:
+            raise self._mismatch(table)
+        rest = iter(found)
+        return [[next(rest) for _ in group] for group in self.inputs]
+
+    def _named(self, table: Table, name: str) -> Column:
+        found = [column for column in table.columns if column.name == name] or [
+            column for column in table.columns if column.name.casefold() == name.casefold()
+        ]
+        if len(found) != 1:
+            raise InputError(
+                f"{table.source} has {counted(len(found), 'column')} named {name!r}. Give one of "
+                f"each input that was trained on ({listing([p.name for p in self._places])}), or "
+                "an array of them."
+            )
+        return found[0]
+
+    def _mismatch(self, table: Table) -> InputError:
+        split = len(self._places)
+        pairs = f" (or {split:,} with real and imaginary parts apart)" * (split > len(self.inputs))
+        return InputError(
+            f"{table.source} has {counted(len(table.columns), 'column')}, which do not match the "
+            f"inputs that were trained on. Give a row per sample, with "
+            f"{counted(len(self.inputs), 'input')}{pairs}, or laid out as the training file."
+        )
