@@ -3,9 +3,12 @@
 import shutil
 import tempfile
 import weakref
+from contextlib import ExitStack, nullcontext
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+from convproof.engine.train import check_device
 from convproof.model.checks import whole_number
 from convproof.model.progress import SILENT, Progress
 from convproof.report import folder
@@ -24,39 +27,59 @@ def run_study(
     out: str | PathLike[str] | None = None,
     *,
     threads: int | None = None,
+    device: str = "cpu",
+    client: Any = None,
     progress: Progress = SILENT,
 ) -> StudyResult:
     """Train every run of a study, and hold them against the theorems that cover them.
 
-    With `out`, the report and its tables are written to that folder, and results are stored there
-    as they finish: a second call trains only what is missing. Without it, nothing is kept.
+    out: the folder for the report and its tables. Results are stored there as they finish, so a
+        second call trains only what is missing. Without it, nothing is kept.
+    device: "cpu" or "cuda". Each device's results are stored apart.
+    client: a `dask.distributed.Client`, or a scheduler's address, whose workers train the runs.
     """
     study = study if isinstance(study, Study) else read_study(study)
-    trainer = Local(None if threads is None else whole_number("threads", threads, 1))
+    threads = None if threads is None else whole_number("threads", threads, 1)
+    trainer = Local(threads, check_device(device))
     if out is None:
-        scratch = Path(tempfile.mkdtemp(prefix="convproof-"))
-        store = Store(scratch)
-        weakref.finalize(store, shutil.rmtree, scratch, ignore_errors=True)
-        result = plan(study, Sweeper(store, trainer))
-        carry_out(result, progress)
-        return result
-    from convproof.report.study.compose import ALWAYS, study_files
+        store = Store(Path(tempfile.mkdtemp(prefix="convproof-")), device, progress=progress)
+        weakref.finalize(store, shutil.rmtree, store.folder, ignore_errors=True)
+    else:
+        from convproof.report.study.compose import ALWAYS
 
-    out = Path(out)
-    result = plan(study, Sweeper(Store(out / STORE), trainer))
-    folder.check(out, ALWAYS)
-    carry_out(result, progress)
-    folder.write(out, study_files(result), job="run")
-    snapshot.save(study, out / STORE)
+        folder.check(Path(out), ALWAYS)
+        store = Store(Path(out, STORE), device, progress=progress)
+        snapshot.refuse_later_format(store.folder)
+    result = plan(study, Sweeper(store, trainer))
+    with ExitStack() as held:
+        if client is not None:
+            from convproof.study import cluster
+
+            client = held.enter_context(cluster.connect(client))
+        held.enter_context(store.locked())
+        if client is not None:
+            cluster.fill(client, store, study.settings, progress)
+        carry_out(result, progress if client is None else progress.silent())
+        if out is not None:
+            files = _report_files(result)
+            snapshot.save(study, store)
+            folder.write(Path(out), files, job="run")
     return result
 
 
 def rebuild_report(out: str | PathLike[str], *, progress: Progress = SILENT) -> StudyResult:
     """Write the report of the study that ran in `out` again, from the results stored there."""
-    from convproof.report.study.compose import study_files
-
-    out = Path(out)
-    result = plan(snapshot.load(out / STORE), Sweeper(Store(out / STORE, read_only=True), Local()))
-    carry_out(result, progress)
-    folder.write(out, study_files(result), job="run")
+    place = Path(out, STORE)
+    with Store(place, progress=progress).locked() if place.is_dir() else nullcontext():
+        study, device = snapshot.load(place)
+        store = Store(place, device, read_only=True, progress=progress)
+        result = plan(study, Sweeper(store, Local(device=device)))
+        carry_out(result, progress)
+        folder.write(Path(out), _report_files(result), job="run")
     return result
+
+
+def _report_files(result: StudyResult) -> dict[str, folder.Content]:
+    from convproof.report.study.compose import study_files  # Matplotlib is slow to import
+
+    return study_files(result)

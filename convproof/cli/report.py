@@ -12,8 +12,8 @@ def report(
     json: Json = False,
 ) -> None:
     """Rebuild a study's report from its stored results, with no training."""
-    from convproof.api.run import rebuild_report
-
     with progress_bar("Reading") as progress:
+        from convproof.api.run import rebuild_report
+
         result = rebuild_report(folder, progress=progress)
     conclude(result, folder, json)

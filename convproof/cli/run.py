@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,18 +8,32 @@ from convproof.cli.terminal import REFUTED, Json, Out, StudyFile, Threads, print
 if TYPE_CHECKING:
     from convproof.study.result import StudyResult
 
+Device = Annotated[str, typer.Option(metavar="cpu|cuda", help="What trains the networks.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask scheduler's workers.")
+]
 
-def run(study: StudyFile, out: Out = None, threads: Threads = None, json: Json = False) -> None:
+
+def run(
+    study: StudyFile,
+    out: Out = None,
+    threads: Threads = None,
+    device: Device = "cpu",
+    scheduler: Scheduler = None,
+    json: Json = False,
+) -> None:
     """Train a study's networks and write its report.
 
     The folder is reports/NAME by default. Results are stored there as they finish, so after an
     interruption the same command goes on where it stopped.
     """
-    from convproof.api.run import run_study
-
     out = out or Path("reports", study.stem)
     with progress_bar("Training") as progress:
-        result = run_study(study, out, threads=threads, progress=progress)
+        from convproof.api.run import run_study
+
+        result = run_study(
+            study, out, threads=threads, device=device, client=scheduler, progress=progress
+        )
     conclude(result, out, json)
 
 

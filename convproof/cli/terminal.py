@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
+from convproof.cli import interruption
 from convproof.model.progress import Progress
 
 REFUTED, BAD_INPUT, INTERRUPTED = 1, 2, 130  # exit codes
@@ -21,6 +22,7 @@ Threads = Annotated[int | None, typer.Option(min=1, help="Threads to use; by def
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="A study file (TOML).")]
 
 _LOG_INTERVAL = 10.0  # seconds between lines where there is no terminal to draw a bar on
+_SHOW_CURSOR = "\x1b[?25h\n"
 
 
 def print_json(result: Mapping[str, Any]) -> None:
@@ -64,6 +66,7 @@ class _Display(Progress):
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
+    """The frame of any long job. It also sees to it that Ctrl-C is answered."""
     from rich import console, progress
 
     screen = console.Console(stderr=True)
@@ -72,7 +75,8 @@ def progress_bar(label: str) -> Iterator[Progress]:
     if not bar.disable:
         bar.start()
     try:
-        yield _Display(bar, label)
+        with interruption.deadline(INTERRUPTED, farewell="" if bar.disable else _SHOW_CURSOR):
+            yield _Display(bar, label)
     finally:
         if not bar.disable:
             bar.stop()

@@ -66,6 +66,7 @@ class Job:
     every: int = 0
     threads: int = 1
     layout: str = "auto"
+    device: str = "cpu"
 
     @property
     def late(self) -> int:

@@ -22,6 +22,7 @@ from convproof.model.progress import SILENT, Progress
 
 STOPS = ("tolerance", "target", "rise")
 LAYOUTS = ("auto", "networks", "samples")
+DEVICES = ("cpu", "cuda")
 _DEFAULT = GradientDescent()
 
 
@@ -59,6 +60,7 @@ def train(
     stop: str | Iterable[str] = (),
     history: int = 0,
     layout: str = "auto",
+    device: str = "cpu",
     progress: Progress = SILENT,
 ) -> Runs:
     """Train one network per row of `weights`, or one start at each of many rates.
@@ -74,6 +76,7 @@ def train(
     stop: any of "tolerance", "target" and "rise".
     history: keep the error and gradient at every so many steps.
     layout: what the SIMD lanes hold. No result depends on it.
+    device: "cpu", or "cuda" for one network per thread of a GPU.
     """
     job = make_job(
         network,
@@ -86,6 +89,7 @@ def train(
         stop=stop,
         history=history,
         layout=layout,
+        device=device,
     )
     if eta is None and (job.recipe.search or isinstance(method, SafeStep)):
         eta = 1.0
@@ -111,6 +115,7 @@ def make_job(
     stop: str | Iterable[str] = (),
     history: int = 0,
     layout: str = "auto",
+    device: str = "cpu",
 ) -> Job:
     """Check the arguments of `train` that all its runs share."""
     for name, value, kind in (("network", network, Network), ("data", data, Dataset)):
@@ -136,7 +141,14 @@ def make_job(
         every=whole_number("history", int(history) if history is True else history or 0, 0),
         threads=available_threads() if threads is None else whole_number("threads", threads, 1),
         layout=layout,
+        device=check_device(device),
     )
+
+
+def check_device(device: str) -> str:
+    if device not in DEVICES:
+        raise InputError(f"device {device!r} is unknown. {suggest(str(device), DEVICES)}")
+    return device
 
 
 def check_rates(method: Method, eta: ArrayLike | None) -> Floats:
@@ -198,6 +210,6 @@ def _pair_up(job: Job, starts: Floats, rates: Floats) -> tuple[Floats, Floats]:
     limits.refuse_above(
         limits.STORED, 4 * runs * job.points, "numbers of history", "Keep it less often."
     )
-    return np.broadcast_to(starts, (runs, starts.shape[1])) if len(
-        starts
-    ) < runs else starts, np.broadcast_to(rates, runs)
+    if len(starts) < runs:
+        starts = np.broadcast_to(starts, (runs, starts.shape[1]))
+    return starts, np.broadcast_to(rates, runs)

@@ -10,42 +10,52 @@ import numpy as np
 from convproof.data.samples import Labels
 from convproof.data.scaling import Scaling
 from convproof.data.source import DataSpec, Prepared
+from convproof.engine.train import DEVICES
 from convproof.model.dataset import Dataset
 from convproof.model.errors import InputError
 from convproof.study.spec import Study, parse_study
-from convproof.study.store import FORMAT, digest, write_atomically
+from convproof.study.store import FORMAT, Store, digest
 
 _INDEX = "study.json"
 
 
-def save(study: Study, folder: Path) -> None:
+def save(study: Study, store: Store) -> None:
     sources = {_name(s.source): s.data for s in study.settings}
     index = {
         "format": FORMAT,
+        "device": store.device,
         "name": study.name,
         "text": study.text,
         "claims": study.claim_texts,
-        "data": {name: _save_data(data, folder) for name, data in sources.items()},
+        "data": {name: _save_data(data, store) for name, data in sources.items()},
     }
-    write_atomically(folder / _INDEX, json.dumps(index, indent=1).encode())
+    store.write(store.folder / _INDEX, json.dumps(index, indent=1).encode())
 
 
-def load(folder: Path) -> Study:
-    """The study that last ran with this store."""
+def refuse_later_format(folder: Path) -> None:
+    """A later release's store is neither read nor written over."""
+    try:
+        later = json.loads((folder / _INDEX).read_bytes())["format"] > FORMAT
+    except (OSError, ValueError, KeyError, TypeError):
+        return
+    if later:
+        raise InputError(f"{folder} is from a later release. Upgrade convproof.")
+
+
+def load(folder: Path) -> tuple[Study, str]:
+    """The study that last finished with this store, and the device that trained it."""
+    refuse_later_format(folder)
     try:
         index = json.loads((folder / _INDEX).read_bytes())
-        if index["format"] > FORMAT:
-            raise InputError(f"{folder} is from a later release. Upgrade convproof.")
         data = {name: _load_data(entry, folder) for name, entry in index["data"].items()}
         text, name, claims = index["text"], index["name"], index["claims"]
-    except InputError:
-        raise
-    except (OSError, ValueError, KeyError, TypeError):
+        device = DEVICES[DEVICES.index(index["device"])]
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
         raise InputError(
-            f"{folder} holds no study, or a damaged one. Give the folder that a run wrote to, "
-            "or give the run command again."
+            f"{folder} holds no finished study, or a damaged one. Give the folder that a run "
+            "wrote to, or give the run command again."
         ) from None
-    return parse_study(text, name, lambda spec: data[_name(spec)], claims)
+    return parse_study(text, name, lambda spec: data[_name(spec)], claims), device
 
 
 def _name(source: DataSpec) -> str:
@@ -53,14 +63,14 @@ def _name(source: DataSpec) -> str:
     return json.dumps(source.model_dump(exclude_defaults=True), sort_keys=True)
 
 
-def _save_data(data: Prepared, folder: Path) -> dict[str, Any]:
+def _save_data(data: Prepared, store: Store) -> dict[str, Any]:
     parts = [part for part in (data.train, data.held_out) if part is not None]
     buffer = io.BytesIO()
     for part in parts:
         np.save(buffer, part.inputs)
         np.save(buffer, part.targets)
     name = digest(buffer.getvalue())
-    write_atomically(folder / "data" / name, buffer.getvalue())
+    store.write(store.folder / "data" / name, buffer.getvalue())
     return {
         "arrays": name,
         "held_out": len(parts) > 1,

@@ -1,18 +1,20 @@
 """Results on disk, kept as they finish.
 
-    store/runs/KEY/FIRST-LAST-HASH.parquet   runs whose seeds lie from FIRST to LAST
-    store/tables/KEY/HASH.parquet            any other table that took training to make
+    store/DEVICE/runs/KEY/FIRST-LAST-HASH.parquet   runs whose seeds lie from FIRST to LAST
+    store/DEVICE/tables/KEY/HASH.parquet            any other table that took training to make
 
 KEY is a hash of everything that produced the results, and HASH is that of the file's own bytes. A
 file is written by rename and never changed. So a crash leaves no half-written file under such a
-name, damage shows when it is read, and two commands can share a store.
+name, and damage shows when it is read. That covers a power cut too, so nothing waits for fsync.
 """
 
 import hashlib
 import json
 import re
-import tempfile
+import time
+import uuid
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,13 +23,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
 from convproof.model.errors import InputError
+from convproof.model.progress import SILENT, Progress
 
 FORMAT = 1
 Record = TypeVar("Record")
 _NAME = re.compile(r"(?:(\d+)-(\d+)-)?([0-9a-f]{32})\.parquet")
+_ABANDONED = 3600  # seconds after which nobody is still writing a partial file
 
 
 def digest(content: bytes) -> str:
@@ -44,38 +49,51 @@ def key_of(*parts: Any) -> str:
     return digest(json.dumps([FORMAT, *parts], default=plain, sort_keys=True).encode())
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as staging:
-            staged = Path(staging, path.name)
-            staged.write_bytes(content)
-            staged.replace(path)
-    except OSError as problem:
-        raise InputError(
-            f"{path.parent} cannot be written: {problem.strerror}. Finished runs are kept: "
-            "make room, and give the same command again."
-        ) from None
-
-
 class Store:
-    """With `read_only`, whatever is missing is an error and is not computed."""
+    """The results that `device` made. With `read_only`, whatever is missing is an error."""
 
-    def __init__(self, folder: Path, read_only: bool = False) -> None:
-        self.folder, self.read_only = folder, read_only
+    def __init__(
+        self,
+        folder: Path,
+        device: str = "cpu",
+        read_only: bool = False,
+        progress: Progress = SILENT,
+    ) -> None:
+        self.folder, self.device, self.read_only = folder, device, read_only
+        self.progress = progress
 
-    def runs(self, key: str, first: int, last: int) -> Iterator[pd.DataFrame]:
-        """The stored runs whose seeds lie from `first` to `last`. Some may come twice."""
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Wait for any other command here, so that its runs are reused and not made twice.
+
+        The operating system drops the lock when its holder dies.
+        """
+        lock = FileLock(self.folder / "lock")
+        with ExitStack() as held:
+            with self._writing():
+                self.folder.mkdir(parents=True, exist_ok=True)
+                try:
+                    held.enter_context(lock.acquire(blocking=False))
+                except Timeout:
+                    self.progress.say(f"Waiting for another command that uses {self.folder}")
+                    held.enter_context(lock.acquire())
+            for path in self.folder.glob(".partial-*"):
+                with suppress(OSError):
+                    if path.stat().st_mtime < time.time() - _ABANDONED:
+                        path.unlink()
+            yield
+
+    def runs(
+        self, key: str, first: int, last: int, columns: list[str] | None = None
+    ) -> Iterator[pd.DataFrame]:
+        """The stored chunks that may hold seeds from `first` to `last`. Runs can come twice."""
         for path, name in self._files("runs", key):
-            if name[1] and int(name[1]) <= last and int(name[2]) >= first:
-                table = self._read(path, name[3])
-                if table is not None:
-                    yield table[table["seed"].between(first, last)]
+            wanted = name[1] and int(name[1]) <= last and int(name[2]) >= first
+            if wanted and (table := self._read(path, name[3], columns)) is not None:
+                yield table
 
     def add_runs(self, key: str, table: pd.DataFrame) -> None:
-        self._write(
-            self.folder / "runs" / key, f"{table['seed'].min()}-{table['seed'].max()}-", table
-        )
+        self._add("runs", key, f"{table['seed'].min()}-{table['seed'].max()}-", table)
 
     def table(self, key: str, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         """The table stored under `key`. If there is none, it is computed and stored."""
@@ -84,13 +102,17 @@ class Store:
                 return table
         self.allow_computing()
         table = compute()
-        self._write(self.folder / "tables" / key, "", table)
+        self._add("tables", key, "", table)
         return table
 
     def record(self, key: str, kind: type[Record], compute: Callable[[], Record]) -> Record:
         """Like `table`, for a dataclass of plain values."""
-        table = self.table(key, lambda: pd.DataFrame({"json": [json.dumps(asdict(compute()))]}))  # type: ignore[call-overload]
-        return TypeAdapter(kind).validate_python(json.loads(table["json"].iloc[0]))
+
+        def as_table() -> pd.DataFrame:
+            return pd.DataFrame({"json": [json.dumps(asdict(compute()))]})  # type: ignore[call-overload]
+
+        text = self.table(key, as_table)["json"].iloc[0]
+        return TypeAdapter(kind).validate_python(json.loads(text))
 
     def allow_computing(self) -> None:
         if self.read_only:
@@ -99,25 +121,55 @@ class Store:
                 "Give the run command again: it computes only those."
             )
 
+    def write(self, path: Path, content: bytes) -> None:
+        """Put a whole file at `path`, inside the store, or nothing."""
+        partial = self.folder / f".partial-{uuid.uuid4().hex}"
+        with self._writing():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                partial.write_bytes(content)
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as problem:
+            raise InputError(
+                f"{self.folder} cannot be written: {problem.strerror}. The runs stored so far are "
+                "kept: make room or move the folder, and give the command again."
+            ) from None
+
     def _files(self, kind: str, key: str) -> Iterator[tuple[Path, re.Match[str]]]:
-        for path in sorted((self.folder / kind / key).glob("*.parquet")):
+        for path in sorted((self.folder / self.device / kind / key).glob("*.parquet")):
             if name := _NAME.fullmatch(path.name):
                 yield path, name
 
-    def _read(self, path: Path, expected: str) -> pd.DataFrame | None:
-        """None if the file is damaged."""
+    def _read(
+        self, path: Path, expected: str, columns: list[str] | None = None
+    ) -> pd.DataFrame | None:
+        """None if the file is damaged. One that cannot be read just now may be sound, and stays."""
         try:
             content = path.read_bytes()
-        except OSError:
+        except OSError as problem:
+            self.progress.say(f"{path} cannot be read, and is left out: {problem.strerror}")
             return None
         if digest(content) != expected:
+            self.progress.say(f"{path} is damaged, and is left out")
+            if not self.read_only:
+                with suppress(OSError):
+                    path.unlink()
             return None
-        table: pd.DataFrame = pq.ParquetFile(pa.BufferReader(content)).read().to_pandas()
+        file = pq.ParquetFile(pa.BufferReader(content))
+        table: pd.DataFrame = file.read(columns, use_threads=False).to_pandas(use_threads=False)
         return table
 
-    def _write(self, folder: Path, prefix: str, table: pd.DataFrame) -> None:
+    def _add(self, kind: str, key: str, prefix: str, table: pd.DataFrame) -> None:
         sink = pa.BufferOutputStream()
-        columns = pa.Table.from_pandas(table, preserve_index=False)
+        columns = pa.Table.from_pandas(table, preserve_index=False, nthreads=1)
         pq.write_table(columns, sink, use_dictionary=False, write_statistics=False)
         content = sink.getvalue().to_pybytes()
-        write_atomically(folder / f"{prefix}{digest(content)}.parquet", content)
+        name = f"{prefix}{digest(content)}.parquet"
+        self.write(self.folder / self.device / kind / key / name, content)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from convproof.model.checks import Numbers
+from convproof.model.checks import Floats, Numbers
 from convproof.model.progress import SILENT, Progress
 from convproof.study.spec import Setting
 from convproof.study.store import Store
@@ -25,35 +25,59 @@ class Sweeper:
 
     def pages(self, setting: Setting, progress: Progress = SILENT) -> Iterator[pd.DataFrame]:
         """Tables in order of seed and then of rate."""
-        task, seeds, rates = Task.of(setting), setting.seeds, setting.rates
-        key, count = task.key(), max(1, PAGE_RUNS // len(rates))
-        for start in range(0, len(seeds), count):
-            shifted = progress.shifted(start * len(rates), setting.runs)
-            yield self._page(task, key, np.array(seeds[start : start + count]), rates, shifted)
+        task, done = Task.of(setting), 0
+        for page in _pages(setting):
+            yield self._complete(task, page, progress.shifted(done, setting.runs))
+            done += len(page.found)
 
-    def _page(
-        self, task: Task, key: str, seeds: Numbers, rates: Numbers, progress: Progress
-    ) -> pd.DataFrame:
-        found, tables = np.zeros(len(seeds) * len(rates), bool), []
-
-        def keep(table: pd.DataFrame) -> None:
-            row, column = _index(seeds, table["seed"]), _index(rates, table["eta"])
-            place = np.maximum(row * len(rates) + column, 0)
-            new = (row >= 0) & (column >= 0) & ~found[place]
-            found[place[new]] = True
-            tables.append(table[new].set_axis(place[new]))
-
-        for table in self.store.runs(key, int(seeds[0]), int(seeds[-1])):
-            keep(table)
-        row, column = np.divmod(np.flatnonzero(~found), len(rates))
-        if len(row):
+    def _complete(self, task: Task, page: "_Page", progress: Progress) -> pd.DataFrame:
+        key, total = task.key(), len(page.found)
+        tables = [page.take(table) for table in self.store.runs(key, *page.span)]
+        eta, seeds = page.missing()
+        if len(eta):
             self.store.allow_computing()
-            shifted = progress.shifted(int(found.sum()), len(found))
-            for table in self.trainer.chunks(task, rates[column], seeds[row], shifted):
+            shifted = progress.shifted(total - len(eta), total)
+            for table in self.trainer.chunks(task, eta, seeds, shifted):
                 self.store.add_runs(key, table)
-                keep(table)
-        progress.update(len(found), len(found))
+                tables.append(page.take(table))
+        progress.update(total, total)
         return pd.concat(tables).sort_index().reset_index(drop=True)
+
+
+def missing_runs(store: Store, setting: Setting) -> Iterator[tuple[Floats, Numbers, int]]:
+    """For each page, the rates and seeds of the runs that the store lacks, and how many it has."""
+    key = Task.of(setting).key()
+    for page in _pages(setting):
+        for table in store.runs(key, *page.span, columns=["seed", "eta"]):
+            page.take(table)
+        yield *page.missing(), int(page.found.sum())
+
+
+class _Page:
+    """Which runs of some seeds have been found."""
+
+    def __init__(self, seeds: Numbers, rates: Floats) -> None:
+        self.seeds, self.rates = seeds, rates
+        self.span = int(seeds[0]), int(seeds[-1])
+        self.found = np.zeros(len(seeds) * len(rates), bool)
+
+    def take(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The rows that belong here and are new, indexed by their place."""
+        row, column = _index(self.seeds, table["seed"]), _index(self.rates, table["eta"])
+        place = np.maximum(row * len(self.rates) + column, 0)
+        new = (row >= 0) & (column >= 0) & ~self.found[place]
+        self.found[place[new]] = True
+        return table[new].set_axis(place[new])
+
+    def missing(self) -> tuple[Floats, Numbers]:
+        row, column = np.divmod(np.flatnonzero(~self.found), len(self.rates))
+        return self.rates[column], self.seeds[row]
+
+
+def _pages(setting: Setting) -> Iterator[_Page]:
+    seeds, count = setting.seeds, max(1, PAGE_RUNS // len(setting.rates))
+    for start in range(0, len(seeds), count):
+        yield _Page(np.array(seeds[start : start + count], np.int64), setting.rates)
 
 
 def _index(ordered: Numbers, values: pd.Series) -> Numbers:

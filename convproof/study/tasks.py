@@ -23,6 +23,7 @@ from convproof.study.store import key_of
 
 _CHUNK_SECONDS = 3.0  # about what a crash can lose
 _CHUNK_NUMBERS = 4_000_000  # weights or outputs held at once
+_GPU_RUNS, _GPU_NUMBERS = 100_000, 16_000_000  # fewer runs leave a large card idle
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +65,15 @@ class Task:
         )
 
     def run(
-        self, eta: Floats, seeds: Numbers, threads: int | None, progress: Progress = SILENT
+        self,
+        eta: Floats,
+        seeds: Numbers,
+        threads: int | None,
+        progress: Progress = SILENT,
+        device: str = "cpu",
     ) -> pd.DataFrame:
         """The table of these runs, with their seeds and, for labels or a held-out part, scores."""
-        runs = self.train(eta, seeds, threads=threads, progress=progress)
+        runs = self.train(eta, seeds, threads=threads, device=device, progress=progress)
         table = runs.table
         table.insert(0, "seed", seeds)
         if self.data.labels or self.data.held_out is not None:
@@ -76,12 +82,15 @@ class Task:
             table["score_held_out"] = self._score(runs.weights, self.data.held_out)
         return table
 
-    def chunk_size(self, threads: int, seconds_per_run: float | None = None) -> int:
+    def chunk_size(self, threads: int, device: str, seconds_per_run: float | None) -> int:
         """Runs that take a few seconds, or else enough to keep every lane busy."""
-        size = self.network.size * self.network.parts
-        guess = 3e-11 * (size + 60) * (len(self.data.train) + 4) * self.sweep.steps / threads
+        size, samples = self.network.size * self.network.parts, len(self.data.train)
+        if device == "cuda":
+            return min(_GPU_RUNS, _GPU_NUMBERS // size)
+        guess = 3e-11 * (size + 60) * (samples + 4) * self.sweep.steps / threads
         wanted = _CHUNK_SECONDS / max(seconds_per_run or guess, 1e-9)
-        least = 16 * threads
+        # With many samples, one run fills the lanes.
+        least = threads if samples >= 1024 and wanted < 16 * threads else 16 * threads
         return least * max(1, int(min(wanted, _CHUNK_NUMBERS / size)) // least)
 
     def _score(self, weights: Numbers, part: Dataset) -> Floats:
@@ -91,10 +100,10 @@ class Task:
 
 
 class Local:
-    """Runs tasks on this machine's threads."""
+    """Runs tasks on this machine's threads, or on its GPU."""
 
-    def __init__(self, threads: int | None = None) -> None:
-        self.threads = threads or available_threads()
+    def __init__(self, threads: int | None = None, device: str = "cpu") -> None:
+        self.threads, self.device = threads or available_threads(), device
 
     def chunks(
         self, task: Task, eta: Floats, seeds: Numbers, progress: Progress
@@ -102,9 +111,8 @@ class Local:
         """The tables of these runs, in any order, as they finish."""
         start, pace = 0, None
         while start < len(eta):
-            began, part = monotonic(), slice(start, start + task.chunk_size(self.threads, pace))
-            table = task.run(
-                eta[part], seeds[part], self.threads, progress.shifted(start, len(eta))
-            )
+            began, count = monotonic(), task.chunk_size(self.threads, self.device, pace)
+            part, shifted = slice(start, start + count), progress.shifted(start, len(eta))
+            table = task.run(eta[part], seeds[part], self.threads, shifted, self.device)
             start, pace = start + len(table), (monotonic() - began) / len(table)
             yield table
