@@ -1,7 +1,8 @@
 """Answer Ctrl-C within a second, whatever the main thread is doing.
 
 Python raises KeyboardInterrupt only between bytecodes, so it waits for LLVM, and it drops one that
-is raised in a destructor or a callback. Files are written by rename, so ending abruptly is safe.
+is raised in a destructor or a callback. Its own shutdown can take a second more, once Numba has
+compiled. Files are written by rename, so ending abruptly is safe.
 """
 
 import os
@@ -14,17 +15,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-_GRACE = 0.4  # seconds in which the main thread may tidy up and leave by itself
+_GRACE = 0.4  # seconds in which the main thread may unwind and tidy up
 
 
 @contextmanager
 def deadline(code: int, farewell: str) -> Iterator[None]:
-    """After Ctrl-C in this block, the process soon ends with `code`."""
+    """After Ctrl-C in this block, the process soon ends with `code`.
+
+    `farewell` goes to standard error if the block did not unwind in time.
+    """
     handled = signal.getsignal(signal.SIGINT) is signal.default_int_handler
     if not handled or threading.current_thread() is not threading.main_thread():
         yield
         return
-    pressed, usual_hook = threading.Event(), sys.unraisablehook
+    pressed = threading.Event()
 
     def interrupt(*_: Any) -> None:
         pressed.set()
@@ -39,12 +43,11 @@ def deadline(code: int, farewell: str) -> Iterator[None]:
     try:
         yield
     finally:
+        if pressed.is_set():
+            os._exit(code)
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.set_wakeup_fd(usual_bell)
         bell.close()
-        sys.unraisablehook = usual_hook
-        if pressed.is_set():  # a library may have turned it into an error of its own
-            raise KeyboardInterrupt from None
 
 
 def _watch(listener: socket.socket, code: int, farewell: str) -> None:

@@ -72,11 +72,11 @@ def progress_bar(label: str) -> Iterator[Progress]:
     screen = console.Console(stderr=True)
     options = {"transient": True, "disable": not screen.is_terminal, "redirect_stdout": False}
     bar = progress.Progress(console=screen, **options)  # type: ignore[arg-type]
-    if not bar.disable:
-        bar.start()
-    try:
-        with interruption.deadline(INTERRUPTED, farewell="" if bar.disable else _SHOW_CURSOR):
-            yield _Display(bar, label)
-    finally:
+    with interruption.deadline(INTERRUPTED, farewell="" if bar.disable else _SHOW_CURSOR):
         if not bar.disable:
-            bar.stop()
+            bar.start()
+        try:
+            yield _Display(bar, label)
+        finally:
+            if not bar.disable:
+                bar.stop()
