@@ -24,6 +24,8 @@ _HOMES = {
     "certify": "api.certify",
     "check": "api.check",
     "find_edges": "study.edges",
+    "load_model": "study.pick.model",
+    "pick": "api.pick",
     "prepare_dataset": "data.source",
     "predict": "engine.predict",
     "read_dataset": "data.source",

@@ -24,7 +24,19 @@ from convproof.model.wording import counted
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["DataSpec", "Prepared", "load", "prepare_dataset", "read_dataset"]
+__all__ = [
+    "DataSpec",
+    "Prepared",
+    "Reading",
+    "Source",
+    "checked",
+    "load",
+    "locate",
+    "prepare_dataset",
+    "read",
+    "read_dataset",
+    "table_of",
+]
 
 Source: TypeAlias = "str | PathLike[str] | pd.DataFrame | Numbers"
 

@@ -56,10 +56,8 @@ class DataOptions(Schema):
         return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
 
 
-_FOR_FILES = (
-    *("target", "inputs", "ignore", "target_file", "pairs", "index", "labels", "header"),
-    *("skip_rows", "separator", "decimal", "encoding", "sheet", "transpose"),
-)
+LAYOUT = ("header", "skip_rows", "separator", "decimal", "encoding", "sheet", "transpose")
+FOR_FILES = ("target", "inputs", "ignore", "target_file", "pairs", "index", "labels", *LAYOUT)
 
 
 class DataSpec(DataOptions):
@@ -74,7 +72,7 @@ class DataSpec(DataOptions):
     def _one_source(self) -> Self:
         if (self.builtin is None) == (self.file is None):
             raise InputError('give exactly one source, as builtin = "xor" or file = "mine.csv".')
-        source, foreign = ("builtin", _FOR_FILES) if self.builtin else ("file", ("samples", "bits"))
+        source, foreign = ("builtin", FOR_FILES) if self.builtin else ("file", ("samples", "bits"))
         for name in foreign:
             if getattr(self, name) != DataSpec.model_fields[name].default:
                 raise InputError(f"{name} does not go with {source}. Remove it.")
