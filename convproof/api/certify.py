@@ -20,9 +20,9 @@ from convproof.model.network import Network
 from convproof.model.progress import SILENT, Progress
 from convproof.proof.certificate import search
 from convproof.proof.certificate import verify as verification
+from convproof.proof.certificate.certified import Certified
 from convproof.proof.certificate.file import Altered, Certificate, read_certificate
 from convproof.proof.certificate.run import Run, method_fault
-from convproof.proof.certificate.search import Certified
 from convproof.proof.certificate.verify import Verification
 from convproof.report import folder
 
@@ -75,7 +75,7 @@ def certify(
         eta, seed, setting = _from_row(row)
     if eta is None or (seed is None) == (weights is None):
         raise InputError("one run needs eta, and one start: a seed or weights. Give both.")
-    eta = real_number("eta", eta)
+    eta, seed = real_number("eta", eta), None if seed is None else whole_number("seed", seed, 0)
     if isinstance(study, Network):
         request = _of_network(study, data, method, eta, seed, weights, setting)
     elif data is not None or method is not None:

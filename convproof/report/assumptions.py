@@ -3,10 +3,11 @@
 from itertools import groupby
 from statistics import median
 
-from convproof.model.wording import counted, number, safe_rate, sentence
+from convproof.model.wording import counted, number, safe_rate
 from convproof.report.document import Block, Bullets, Heading, Paragraph, Strong, Table, Text
 from convproof.study.diagnostics import GROWING, Diagnostics, Floor, Smoothness, Weights
 from convproof.study.probes import DOUBLINGS, POINTS, Climb, FirstRise, Limit, Sample
+from convproof.theory.reach import Reach
 
 NOTABLE = 0.1  # a floor is worth a warning if it is this share of the least error seen
 
@@ -32,6 +33,9 @@ def assumption_warnings(found: Diagnostics) -> list[Text]:
     floor = found.floor
     if floor.lower and floor.lower >= NOTABLE * (floor.least_seen or 0.0):
         warnings.append([Strong("This network cannot fit these data."), " ", _floor_proof(floor)])
+    if found.reach and found.reach.outside:
+        title = Strong("Targets lie outside the output's range.")
+        warnings.append([title, " ", _outside(found.reach)])
     return warnings
 
 
@@ -45,6 +49,8 @@ def assumption_blocks(found: Diagnostics, level: int = 2) -> list[Block]:
         "(A3), isolated stationary points": _a3(found.limits),
         "The error floor": _floor(found.floor),
     }
+    if reach := found.reach:
+        items["The output's range"] = _outside(reach) if reach.outside else _at_end(reach)
     return [
         Heading("The assumptions, on this problem", level),
         Paragraph(
@@ -74,7 +80,7 @@ def _a2(found: Diagnostics) -> str:
         verdict = "cannot tell"
     text = (
         f"Observed at η = {number(found.focus)}: {verdict}. Over the last tenth of the steps, "
-        f"their norm grew by more than {GROWING:.1%} in {runs.growing:,} of "
+        f"the output weights' norm grew by more than {GROWING:.1%} in {runs.growing:,} of "
         f"{counted(runs.runs, 'run')}{_growth(runs)}."
     )
     if rest := runs.runs - runs.level - runs.growing:
@@ -85,7 +91,7 @@ def _a2(found: Diagnostics) -> str:
             f"{counted(every.runs, 'monotone run')}, and c2 reached {number(every.largest_c2)}."
         )
     if found.penalty:
-        text += " With the penalty, it is proved of any run whose penalised error never rises."
+        text += " With the penalty, (A2) is proved for any run whose penalised error never rises."
     return text
 
 
@@ -137,33 +143,53 @@ def _floor_proof(floor: Floor) -> str:
     return f"It is proved that no weights give an error below {value}: {floor.reason}."
 
 
+def _outside(reach: Reach) -> str:
+    floor = f" So no weights give an error below {safe_rate(reach.floor)}." if reach.floor else ""
+    return (
+        f"It is proved that the output activation cannot reach {reach.outside:,} of the "
+        f"{counted(reach.targets, 'real number')} in the targets. The farthest is "
+        f"{number(reach.target, 12)}, and the output cannot pass {number(reach.end, 6)}.{floor} "
+        'Scale the targets into the range, or use output_activation = "identity".'
+    )
+
+
+def _at_end(reach: Reach) -> str:
+    return (
+        f"Of the {counted(reach.targets, 'real number')} in the targets, {reach.at_end:,} "
+        f"{'lies' if reach.at_end == 1 else 'lie'} at an end of it, such as "
+        f"{number(reach.end, 6)}. If the activation only tends to that value, as tanh and the "
+        "logistic function do, an exact fit needs weights that grow without bound."
+    )
+
+
 def _first_rises(sample: Sample[FirstRise], suffix: str) -> list[Block]:
     if not sample.found:
-        return [Paragraph(sentence(f"it was not examined at a first rise: {sample.skipped}"))]
-    header = ["Seed", "η", "First rise at step", "Before that step", "Along it", "2/η"]
+        return [Paragraph(f"Not examined at a first rise: {sample.skipped}.")]
+    header = ["Seed", "η", "First rise at step", "Eigenvalue before", "Largest along", "2/η"]
     rows = [
         [str(run.seed), number(run.eta), f"{run.step:,}"]
-        + [number(value) for value in (run.before, run.along, 2 / run.eta)]
+        + [number(value, 4) for value in (run.before, run.along, 2 / run.eta)]
         for run in sample.found
     ]
     text = (
-        "A step of gradient descent can raise the error only if this eigenvalue passes 2/η "
-        "somewhere along it. Here it is observed at the least failing rate of each of the first "
-        f"seeds that rose, before the step and as the largest of {POINTS} points along it."
+        "On a smooth network, a step of plain gradient descent can raise the error only if this "
+        "eigenvalue passes 2/η somewhere along the step. Other methods can rise sooner. The table "
+        "takes each of the first seeds that rose, at its least failing rate, and gives the "
+        f"eigenvalue before the step that rose and the largest at {POINTS} points along it."
     )
     return [Paragraph(text + _left_out(sample)), Table(header, rows, f"first-rise{suffix}")]
 
 
 def _climbs(sample: Sample[Climb], steps: int, suffix: str) -> list[Block]:
     if not sample.found:
-        return [Paragraph(sentence(f"it was not examined at the last step: {sample.skipped}"))]
+        return [Paragraph(f"Not examined at the last step: {sample.skipped}.")]
     header = [
         "η",
         "Seeds",
         f"At step {steps // 2:,}",
         f"At step {steps:,}",
         "2/η",
-        "Heading for it",
+        "Heading for 2/η",
     ]
     rows = []
     for eta, group in groupby(sample.found, lambda run: run.eta):
@@ -175,10 +201,10 @@ def _climbs(sample: Sample[Climb], steps: int, suffix: str) -> list[Block]:
             + [f"{sum(run.threatens for run in runs)} of {len(runs)}"]
         )
     text = (
-        "Below are its medians in monotone runs that were still descending at the last step: the "
-        "first few seeds, at the highest rates below the edge that have any. A run is heading for "
-        f"2/η if its trend would take it there within {2**DOUBLINGS:,} times as many steps. That "
-        "is an extrapolation and no proof, either way."
+        "The next table gives the median eigenvalue in monotone runs that were still descending at "
+        "the last step: a few seeds at each of the highest rates that have such runs. A run is "
+        f"heading for 2/η if its trend would take it there within {2**DOUBLINGS:,} times as many "
+        "steps. That is an extrapolation and no proof, either way."
     )
     return [Paragraph(text + _left_out(sample)), Table(header, rows, f"climb{suffix}")]
 

@@ -28,6 +28,9 @@ def certified_rung(table: pd.DataFrame) -> CertifiedRung:
         return CertifiedRung(name, float("nan"), standing)
     top = good.sort_values("eta").iloc[-1]
     standing = f"proved for all steps, for {top['proved']:,} of {counted(top['runs'], 'start')}"
+    every = good.loc[good["proved"] == good["runs"], "eta"].max()
+    if every < top["eta"]:
+        standing += f", and for all of them at η = {number(every)}"
     return CertifiedRung(name, float(top["eta"]), standing)
 
 

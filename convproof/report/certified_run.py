@@ -6,9 +6,9 @@ from matplotlib.ticker import EngFormatter
 
 from convproof.model.methods import Method
 from convproof.model.wording import counted, sentence
+from convproof.proof.certificate.certified import Certified
 from convproof.proof.certificate.curves import Curves
 from convproof.proof.certificate.run import Run
-from convproof.proof.certificate.search import Certified
 from convproof.report.canvas import BLUE, GREEN, GREY, RED, canvas, finish
 from convproof.report.document import (
     Block,

@@ -47,9 +47,10 @@ def certify_sample(
     """
     import pandas as pd
 
+    from convproof.proof.certificate.certified import Certified
     from convproof.proof.certificate.run import Run, method_fault, size_fault
     from convproof.proof.certificate.screen import Screen
-    from convproof.proof.certificate.search import Certified, prove
+    from convproof.proof.certificate.search import prove
 
     network, data, penalty = setting.network, setting.data.train, setting.method.penalty
     seeds, rates = list(setting.seeds[: spec.seeds]), spec.rates(setting)

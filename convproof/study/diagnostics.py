@@ -10,6 +10,7 @@ from convproof.study.probes import Climb, FirstRise, Limit, Probes, Sample
 from convproof.study.spec import Setting
 from convproof.theory import symbols
 from convproof.theory.problem import Problem
+from convproof.theory.reach import Reach, output_reach
 from convproof.theory.symmetry import error_floor
 
 GROWING = 1e-3  # relative growth of the output weights over the last tenth of the steps
@@ -51,7 +52,7 @@ class Floor:
 
 @dataclass(frozen=True)
 class Diagnostics:
-    """Plain values only, so that it can be stored. Only `smoothness` and `floor` are proved."""
+    """Plain values only, so that it can be stored. `smoothness`, `floor` and `reach` are proved."""
 
     setting: int
     steps: int
@@ -65,6 +66,7 @@ class Diagnostics:
     limits: Sample[Limit]
     first_rises: Sample[FirstRise]
     climbs: Sample[Climb]
+    reach: Reach | None = None
 
 
 def diagnose(
@@ -93,6 +95,7 @@ def diagnose(
         limits=probes.limits(),
         first_rises=probes.first_rises(),
         climbs=probes.climbs(focus, edge),
+        reach=output_reach(setting.problem),
     )
 
 

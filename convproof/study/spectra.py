@@ -18,6 +18,7 @@ from convproof.study.spec import Setting
 MAX_DENSE = 1000  # real weights in a Hessian that is written out
 PASSES_PER_COLUMN = 100  # NumPy on dual numbers, against the engine's lanes
 LANCZOS_PASSES = 100
+LONE = 4000  # samples that cost as much as starting the engine for one gradient
 SMALL = 40  # real weights; up to here the whole Hessian is quicker than many calls of the engine
 DIFFERENCE = 2.0**-17  # about the cube root of the rounding unit
 
@@ -29,7 +30,8 @@ class Spectra:
         self.size = self.network.size * self.network.parts
         self.dense = self.size <= 2 or (self.size <= SMALL and len(self.data) <= 64)
         self.whole_cost = PASSES_PER_COLUMN * self.size
-        self.top_cost = self.whole_cost if self.dense else LANCZOS_PASSES
+        lanczos_cost = LANCZOS_PASSES * (1 + LONE // (len(self.data) + 4))
+        self.top_cost = self.whole_cost if self.dense else lanczos_cost
 
     def whole(self, weights: Numbers) -> Floats:
         """All eigenvalues at each row, in ascending order. NaN where the Hessian overflows."""

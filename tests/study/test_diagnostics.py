@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
+from convproof import run_study
 from convproof.report.assumptions import assumption_blocks, assumption_warnings
 from convproof.report.document import Bullets, Document, Paragraph
 from convproof.report.publish import document_files
@@ -146,3 +147,24 @@ def test_any_result_can_be_stored_and_observations_are_not_called_proved(options
     for _, _, text in bullets.items[1:4]:
         assert text.startswith(("Observed", "Not examined"))
         assert "proved" not in text.split("With the penalty")[0].lower()
+
+
+def test_a_report_opens_with_targets_outside_the_outputs_range(tmp_path):
+    (tmp_path / "d.csv").write_text("x,y\n1,0.5\n2,1.5\n3,-3\n")
+    (tmp_path / "s.toml").write_text(
+        '[data]\nfile = "d.csv"\ntarget_scaling = "none"\n'
+        '[network]\nkind = "split-complex"\nhidden = 2\n[sweep]\neta = 0.01\nseeds = 2\n'
+    )
+    (found,) = run_study(tmp_path / "s.toml", threads=1).findings
+    reach, (warning,) = found.diagnostics.reach, assumption_warnings(found.diagnostics)
+    assert reach.floor == pytest.approx((0.5**2 + 2**2) / 2)
+    assert reach.floor <= found.diagnostics.floor.least_seen
+    assert warning[0] == "Targets lie outside the output's range."
+    assert "2 of the 6 real numbers" in warning[2]
+    assert "The farthest is -3, and the output cannot pass -1." in warning[2]
+
+
+def test_targets_at_the_end_of_the_range_are_noted_without_a_warning():
+    text = page(diagnose(*swept(bias=True)))
+    assert "4 lie at an end of it, such as 1." in text
+    assert "outside" not in text

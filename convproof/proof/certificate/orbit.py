@@ -20,7 +20,7 @@ from convproof.engine.hessian import hessian_on_balls
 from convproof.engine.interpreted import Objective
 from convproof.model import balls
 from convproof.proof.certificate.linear import UNIT, extreme_eigenvalues, norm_above, widened
-from convproof.proof.certificate.run import Clock, Run, smooth
+from convproof.proof.certificate.run import MAX_MATRIX, Clock, Run, smooth
 from convproof.theory import convex
 from convproof.theory.symbols import eta
 
@@ -95,7 +95,7 @@ def _centres(run: Run, objective: Objective) -> Iterator[_Centre]:
 
 def _tube(run: Run, objective: Objective, widening: float) -> Iterator[Point]:
     network = smooth(run.network)
-    if network is None:
+    if network is None or len(run.start) > MAX_MATRIX:
         return
     centres = _centres(run, objective)
     ahead, radius, width = [next(centres)], arb(0), FIRST_WIDTH

@@ -26,7 +26,7 @@ from convproof.theory.horizon import R
 from convproof.theory.problem import NotApplicable, Problem
 from convproof.theory.sharp import sharp_bound
 from convproof.theory.symmetry import Folding, fold
-from convproof.theory.values import _ARRAYS as ARRAYS
+from convproof.theory.values import evaluate_arrays
 
 MARGIN = 1.001  # far more than rounding can move a formula
 MOST_STEPS = 1e15
@@ -92,7 +92,7 @@ class Screen:
     def horizon_and_radius(
         self, weights: Numbers, eta: ArrayLike, error: ArrayLike
     ) -> tuple[Floats, Floats]:
-        if isinstance(self.theorem_h, NotApplicable):
+        if isinstance(theorem := self.theorem_h, NotApplicable):
             return np.zeros(len(weights)), np.ones(len(weights))
         with np.errstate(all="ignore"):
             floor = max(0.0, balls.below(self.floor))
@@ -100,10 +100,9 @@ class Screen:
             given = {s.eta: eta, s.E0: np.maximum(error, floor) * (1 + 1e-12) + 1e-25}
             given |= {horizon.floor: floor, horizon.penalty: self.penalty, **self._sizes(weights)}
             radius = horizon.best_radius(
-                lambda r: self._run(self.theorem_h[:1], {**given, R: r})[0],  # type: ignore[index]
-                len(weights),
+                lambda r: self._run(theorem[:1], {**given, R: r})[0], len(weights)
             )
-            theta, last = self._run(self.theorem_h, {**given, R: radius})
+            theta, last = self._run(theorem, {**given, R: radius})
             steps = np.minimum(np.floor(last / MARGIN) + 1, MOST_STEPS)
             return np.where(theta > 1e-9, steps, 0.0), radius
 
@@ -159,6 +158,5 @@ class Screen:
         return {s.V: np.sqrt(squares.sum(axis=0)), s.Vinf: np.sqrt(squares.max(axis=0))}
 
     def _run(self, formulas: tuple[sp.Expr, ...], given: Values) -> list[Floats]:
-        code = program(*formulas)
-        values = (given[x] if x in given else self.problem[x].upper for x in code.symbols)
-        return code.run(ARRAYS, *(np.asarray(value, np.float64) for value in values))
+        facts = {x: self.problem[x].upper for x in program(*formulas).symbols if x not in given}
+        return [evaluate_arrays(formula, {**facts, **given}) for formula in formulas]

@@ -4,24 +4,22 @@ Nothing here is trusted. A poor choice costs time or leaves a weaker verdict, an
 """
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from functools import partial
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from flint import arb
 
 from convproof.model import balls, limits
-from convproof.model.methods import GradientDescent
 from convproof.model.progress import SILENT, Progress
 from convproof.model.wording import number
 from convproof.proof.certificate import closer
-from convproof.proof.certificate.file import Certificate, Claim, Limit, Proof, RunSpec
+from convproof.proof.certificate.certified import Certified
+from convproof.proof.certificate.file import Certificate, Claim, Proof, RunSpec
 from convproof.proof.certificate.lemmas import Lemmas
 from convproof.proof.certificate.linear import norm_above
 from convproof.proof.certificate.orbit import Descent, Point
 from convproof.proof.certificate.run import MAX_BITS, Clock, OutOfTime, Run, smooth
+from convproof.proof.certificate.scout import Forecast, checkpoints, scout
 from convproof.proof.certificate.screen import Screen
 from convproof.proof.certificate.statement import statement
 from convproof.theory.problem import Problem
@@ -32,41 +30,7 @@ FIRST_STEPS, FIRST_BITS = 64, 384  # most short proofs need no more, and no comp
 PLAIN_BITS = 2000  # beyond this precision a tube is cheaper
 TUBE_WEIGHTS = 100  # and beyond this size it is not
 TUBE_BITS = 600  # what a tube's boxes may cost in all
-SCOUT_STEPS = 2**20
 SLOWDOWN = 1.5  # of a step in a long proof, against the quickest of the first steps
-
-Verdict = Literal["proved", "proved-to-step", "refuted", "undecided"]
-
-
-@dataclass(frozen=True)
-class Certified:
-    """What could be shown of one run. `reason` says it in words, as a lower-case clause."""
-
-    verdict: Verdict
-    reason: str
-    certificate: Certificate | None = None
-    float_rise: int | None = None  # a rise that floating point shows and that was not confirmed
-    files: dict[str, Path] = field(default_factory=dict)  # "certificate" and "report", if written
-
-    @property
-    def step(self) -> int | None:
-        """Where the lemma takes over, how many steps are proved, or the step that rises."""
-        return self.certificate.claim.step if self.certificate else None
-
-    @property
-    def lemma(self) -> str | None:
-        return self.certificate.proof.lemma if self.certificate else None
-
-    @property
-    def limit(self) -> Limit | None:
-        return self.certificate.claim.limit if self.certificate else None
-
-    def __bool__(self) -> bool:
-        """Whether the run is proved for all steps."""
-        return self.verdict == "proved"
-
-    def __repr__(self) -> str:
-        return f"{self.verdict}: {self.reason}"
 
 
 @dataclass
@@ -86,14 +50,6 @@ class _Attempt:
         return self.point.step if self.point else 0
 
 
-@dataclass(frozen=True)
-class _Forecast:
-    """What floating point sees at `step`: a lemma closes, the error rises, or neither yet."""
-
-    event: Literal["closes", "rises", "nothing"]
-    step: int
-
-
 def prove(
     run: Run,
     *,
@@ -110,11 +66,10 @@ def prove(
     lemmas = Lemmas(run, screen or Screen(Problem(run.network, run.data), run.penalty), clock)
     best, forecast = _follow(lemmas, _Attempt(FIRST_BITS), FIRST_STEPS, SILENT), None
     if best.ending in ("steps", "precision") and best.point:
-        forecast = _scout(lemmas, progress)
+        forecast = scout(lemmas, FIRST_STEPS, progress)
         if forecast.event != "nothing" and forecast.step * best.pace * SLOWDOWN < clock.left:
-            # Rounding sets off an instability sooner than exact arithmetic does.
             last = limits.STEPS if forecast.event == "rises" else max(steps, 2 * forecast.step)
-            best = _persist(lemmas, best, forecast.step, last, progress)
+            best = _persist(lemmas, best, forecast.goal, last, progress)
         elif steps > best.step:
             best = _persist(lemmas, best, steps, steps, progress)
     result = _conclude(lemmas, best)
@@ -124,24 +79,17 @@ def prove(
     return replace(result, reason=f"{result.reason}. {_told(forecast, best)}", float_rise=rise)
 
 
-def _checkpoints() -> Iterator[int]:
-    step = 0
-    while True:
-        yield step
-        step += 1 + step // 8
-
-
 def _follow(lemmas: Lemmas, attempt: _Attempt, last: int, progress: Progress) -> _Attempt:
     clock = lemmas.clock
-    descent, checkpoints = Descent(lemmas.run, clock, attempt.tube), _checkpoints()
-    due, before = next(checkpoints), clock.spent
+    descent, tries = Descent(lemmas.run, clock, attempt.tube), checkpoints()
+    due, before = next(tries), clock.spent
     try:
         with balls.precision(attempt.bits):
             for attempt.point in descent:
                 attempt.pace, before = min(attempt.pace, clock.spent - before), clock.spent
                 if attempt.step in (due, last):
                     progress.update(clock.spent, clock.seconds)
-                    attempt.closed, due = closer.close(lemmas, attempt.point), next(checkpoints)
+                    attempt.closed, due = closer.close(lemmas, attempt.point), next(tries)
                 if attempt.closed or attempt.step == last:
                     attempt.ending = "decided" if attempt.closed else "steps"
                     break
@@ -155,6 +103,8 @@ def _follow(lemmas: Lemmas, attempt: _Attempt, last: int, progress: Progress) ->
 def _persist(lemmas: Lemmas, first: _Attempt, goal: int, last: int, progress: Progress) -> _Attempt:
     """Follow the run at rising precision. It should end near `goal`, and must by `last`."""
     best, bits, tube = first, *_plan(lemmas.run, first, goal)
+    if tube and last == limits.STEPS:  # an instability takes about as many bits again
+        bits *= 2
     while True:
         attempt = _follow(lemmas, _Attempt(bits, tube), last, progress)
         attempt.pace = first.pace
@@ -184,51 +134,15 @@ def _whole_words(bits: float) -> int:
     return 64 * math.ceil(bits / 64)
 
 
-def _scout(lemmas: Lemmas, progress: Progress) -> _Forecast:
-    """Train in floating point, for a small part of the time that is left."""
-    from convproof.engine.train import train
-
-    run, clock = lemmas.run, lemmas.clock
-    done, leave = 0, 0.9 * clock.left
-    weights, method = run.network.from_components(run.start), GradientDescent(penalty=run.penalty)
-    advance = partial(train, run.network, run.data, method, eta=run.eta, stop="rise", threads=1)
-    with clock.paused():  # compiling is not a part of the proof
-        advance(weights=weights, steps=0, progress=_Mute(progress))
-    for step in (n for n in _checkpoints() if n >= FIRST_STEPS):
-        if done > SCOUT_STEPS or clock.left < leave:
-            break
-        runs = advance(weights=weights, steps=step - done)
-        if not runs.table["monotone"].iloc[0]:
-            return _Forecast("rises", done + int(runs.table["first_rise"].iloc[0]))
-        weights, done = runs.weights, step
-        centre = [arb(x) for x in run.network.to_components(weights).tolist()]
-        try:
-            if closer.close(lemmas, Point(step, centre, arb.nan())):
-                return _Forecast("closes", step)
-        except OutOfTime:
-            break
-    return _Forecast("nothing", done)
-
-
-class _Mute(Progress):
-    """Passes on messages, such as that of compiling, but not the scout's count of runs."""
-
-    def __init__(self, whole: Progress) -> None:
-        self.whole = whole
-
-    def say(self, message: str) -> None:
-        self.whole.say(message)
-
-
-def _told(forecast: _Forecast, best: _Attempt) -> str:
+def _told(forecast: Forecast, best: _Attempt) -> str:
     if forecast.event == "nothing":
         return f"In floating point, {forecast.step:,} steps show no rise and close no lemma"
     event = "a lemma closes" if forecast.event == "closes" else "the error rises"
     told = f"In floating point {event} at step {forecast.step:,}"
     if forecast.step < best.step:
-        return f"{told}, and in exact arithmetic it does not"
-    needed = forecast.step * best.pace * 2 * SLOWDOWN
-    return f"{told}; following it that far takes about {number(needed, 2)} s"
+        return f"{told}; in exact arithmetic that comes later, if at all"
+    needed = forecast.goal * best.pace * 2 * SLOWDOWN
+    return f"{told}; to confirm that, allow about {number(needed, 1)} s"
 
 
 def _conclude(lemmas: Lemmas, best: _Attempt) -> Certified:

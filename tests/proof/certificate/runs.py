@@ -41,7 +41,8 @@ def random_run(rng, penalty=0.0, outputs=("tanh", "logistic", "identity")):
     samples = int(rng.integers(1, 3))
     inputs = net.from_components(rng.normal(size=(samples, net.parts * layers[0])))
     inputs = np.concatenate([inputs, inputs[:1] * rng.choice([1, -1])]) * 2 ** rng.uniform(-1, 1)
-    targets = net.from_components(rng.uniform(0.1, 0.7, (samples + 1, net.parts)))
+    # Each new target costs a search for suprema.
+    targets = net.from_components(rng.choice([0.1, 0.35, 0.7], (samples + 1, net.parts)))
     start = rng.uniform(-1, 1, net.size * net.parts) * 2 ** rng.uniform(-1, 1)
     return Run(net, Dataset(inputs, targets), start, float(2 ** rng.uniform(-5, 1)), penalty)
 

@@ -53,8 +53,12 @@ def trap_constants(lemmas, radius):
 
 def test_beta_s_and_l_bound_what_is_sampled_on_the_ball():
     rng, closest = np.random.default_rng(0), np.zeros(3)
-    for _ in range(80):
+    for near_a_fit in [False, True] * 40:
         run, radius = random_run(rng), 10 ** rng.uniform(-4, 0)
+        if near_a_fit:  # there L is attained
+            fitted = oracles(run)[0](run.start).reshape(len(run.data), -1)
+            targets = run.network.from_components(fitted + 1e-3 * rng.normal(size=fitted.shape))
+            run = replace(run, data=Dataset(run.data.inputs, targets))
         lemmas = lemmas_of(run)
         if isinstance(lemmas.screen.trap, NotApplicable):
             continue

@@ -9,6 +9,7 @@ from convproof.model import balls
 from convproof.proof.certificate import search
 from convproof.proof.certificate.orbit import Point
 from convproof.proof.certificate.run import Run
+from convproof.proof.certificate.scout import Forecast
 from convproof.proof.certificate.search import prove
 from convproof.proof.certificate.verify import verify
 from tests.proof.certificate.runs import (
@@ -32,7 +33,7 @@ def checked(run, **options):
 @pytest.fixture
 def no_scout(monkeypatch):
     """Nothing is compiled, and a search ends with the steps that it is asked for."""
-    monkeypatch.setattr(search, "_scout", lambda *_: search._Forecast("nothing", 0))
+    monkeypatch.setattr(search, "scout", lambda *_: Forecast("nothing", 0))
 
 
 def assert_borne_out(run, result, steps):
@@ -58,7 +59,7 @@ def test_the_papers_experiment_is_proved_for_a_hundred_seeds():
         (XOR, 0.1, 0.0, "trapping", 400),
         (FIT, 0.1, 0.0, "trapping", 1500),
         (MINIMUM, 0.15, 0.0, "strongly-convex", 4000),
-        (FIT, 0.2, 0.3, "strongly-convex", 2000),
+        (MINIMUM, 0.15, 0.05, "strongly-convex", 2000),
     ],
 )
 def test_a_proved_run_does_what_its_certificate_says(problem, eta, penalty, lemma, steps):

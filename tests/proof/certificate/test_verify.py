@@ -1,3 +1,4 @@
+import inspect
 import json
 from pathlib import Path
 
@@ -7,7 +8,10 @@ from hypothesis import strategies as st
 
 from convproof import InputError
 from convproof.api.certify import verify
+from convproof.engine.launch import Job
+from convproof.proof.certificate import closer, scout, search
 from convproof.proof.certificate.file import checksum
+from convproof.proof.certificate.screen import Screen
 from tests.shell import convproof
 
 STORED = Path(__file__).parent / "format1"  # written by the first release: never write them again
@@ -134,7 +138,7 @@ def test_a_claim_that_its_proof_is_not_about_is_rejected(tmp_path, name, changes
         ({("run", "inputs", 1): [1.0]}, "each row of inputs"),
         ({("run", "eta"): float("nan")}, "eta"),
         ({("run", "eta"): 10**400}, "eta"),
-        ({("run", "activation"): "__import__('os')"}, "unknown function"),
+        ({("run", "activation"): "__import__('os')"}, "not arithmetic"),
         ({("run", "activation"): "9^9^9^9*t"}, "power"),
     ],
 )
@@ -181,3 +185,19 @@ def test_any_forged_value_ends_in_a_verdict_or_a_message(tmp_path, place, depth,
         assert "changed.json" in str(problem)
     else:
         assert result.valid == (result.certificate is not None)
+
+
+def test_a_tube_is_not_built_for_more_weights_than_a_hessian_can_hold(tmp_path):
+    wide = {("run", "layers"): [1, 5000, 1], ("run", "start"): [0.0] * 20_000}
+    result = verify(saved(tmp_path, "refuted", wide | {("proof", "tube"): 0.1}))
+    assert "cannot be computed" in result.reason
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_verifying_runs_no_search_and_no_training(name, monkeypatch):
+    for module in (search, scout, closer):
+        for function, _ in inspect.getmembers(module, inspect.isfunction):
+            monkeypatch.delattr(module, function)
+    monkeypatch.delattr(Screen, "_run")  # the lemmas in floating point
+    monkeypatch.delattr(Job, "run")
+    assert verify(STORED / f"{name}.json")

@@ -1,0 +1,40 @@
+"""What `certify` returns."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from convproof.proof.certificate.file import Certificate, Limit
+
+Verdict = Literal["proved", "proved-to-step", "refuted", "undecided"]
+
+
+@dataclass(frozen=True)
+class Certified:
+    """What could be shown of one run. `reason` says it in words, as a lower-case clause."""
+
+    verdict: Verdict
+    reason: str
+    certificate: Certificate | None = None
+    float_rise: int | None = None  # a rise that floating point shows and that was not confirmed
+    files: dict[str, Path] = field(default_factory=dict)  # "certificate" and "report", if written
+
+    @property
+    def step(self) -> int | None:
+        """Where the lemma takes over, how many steps are proved, or the step that rises."""
+        return self.certificate.claim.step if self.certificate else None
+
+    @property
+    def lemma(self) -> str | None:
+        return self.certificate.proof.lemma if self.certificate else None
+
+    @property
+    def limit(self) -> Limit | None:
+        return self.certificate.claim.limit if self.certificate else None
+
+    def __bool__(self) -> bool:
+        """Whether the run is proved for all steps."""
+        return self.verdict == "proved"
+
+    def __repr__(self) -> str:
+        return f"{self.verdict}: {self.reason}"
