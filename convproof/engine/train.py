@@ -147,7 +147,7 @@ def make_job(
 
 def check_device(device: str) -> str:
     if device not in DEVICES:
-        raise InputError(f"device {device!r} is unknown. {suggest(str(device), DEVICES)}")
+        raise InputError(f"device {device!r} is unknown. Use cpu, or cuda for an NVIDIA GPU.")
     return device
 
 

@@ -169,7 +169,9 @@ class Store:
     def _add(self, kind: str, key: str, prefix: str, table: pd.DataFrame) -> None:
         sink = pa.BufferOutputStream()
         columns = pa.Table.from_pandas(table, preserve_index=False, nthreads=1)
-        pq.write_table(columns, sink, use_dictionary=False, write_statistics=False)
+        # A dictionary keeps a column's categories, used or not. For numbers it only costs time.
+        categorical = list(table.select_dtypes("category"))
+        pq.write_table(columns, sink, use_dictionary=categorical, write_statistics=False)
         content = sink.getvalue().to_pybytes()
         name = f"{prefix}{digest(content)}.parquet"
         self.write(self.folder / self.device / kind / key / name, content)

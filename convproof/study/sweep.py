@@ -15,7 +15,7 @@ from convproof.study.spec import Setting
 from convproof.study.store import Store
 from convproof.study.tasks import Local, Task
 
-PAGE_RUNS = 200_000
+PAGE_RUNS = 100_000
 
 
 @dataclass(frozen=True)
