@@ -1,0 +1,118 @@
+"""What is timed: a network, its data, a method, and the runs."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+import convproof as cp
+from convproof.model.checks import Floats, Numbers
+from convproof.model.methods import Method
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    network: cp.Network
+    samples: int
+    runs: int
+    steps: int
+    method: Method = field(default_factory=cp.GradientDescent)
+    rate: float = 0.2  # the largest, times the number of residuals and the widest layer's root
+
+    @cached_property
+    def data(self) -> cp.Dataset:
+        rng, layers = np.random.default_rng(0), self.network.layers
+
+        def draw(columns: int) -> Numbers:
+            values = rng.uniform(-1, 1, (self.samples, columns * self.network.parts))
+            return self.network.from_components(values)
+
+        return cp.Dataset(draw(layers[0]), 0.8 * draw(layers[-1]))
+
+    @cached_property
+    def starts(self) -> Numbers:
+        return self.network.initial_weights(range(self.runs), max(self.network.layers) ** -0.5)
+
+    @cached_property
+    def eta(self) -> Floats:
+        """Stable rates, so that the peers' results can be compared."""
+        if isinstance(self.method, cp.SafeStep | cp.ArmijoConjugateGradient):
+            return np.full(self.runs, self.rate)
+        top = self.rate / (self.samples * max(self.network.layers) ** 0.5)
+        return np.geomspace(top, top / 30, self.runs)
+
+    @property
+    def multiply_adds(self) -> int:
+        """Of one step: forward, gradient, and the pass back through all layers but the first."""
+        sizes = [a * b * self.network.parts**2 for a, b in pairwise(self.network.layers)]
+        return self.samples * (3 * sum(sizes) - sizes[0])
+
+    def train(self, threads: int = 1) -> Floats:
+        """The final errors, through the public interface and with the monitor on."""
+        runs = cp.train(
+            self.network,
+            self.data,
+            self.method,
+            eta=self.eta,
+            weights=self.starts,
+            steps=self.steps,
+            threads=threads,
+        )
+        return runs.table["error_end"].to_numpy()
+
+    def __str__(self) -> str:
+        shape = "-".join(map(str, self.network.layers))
+        return f"{self.name}: {shape}, Q = {self.samples:,}, {self.runs:,} × {self.steps:,} steps"
+
+
+SMALL = Workload("small", cp.Network((1, 3, 1)), 4, 2048, 2000)
+MEDIUM = Workload("medium", cp.Network((5, 10, 1)), 128, 256, 200)
+WIDE = Workload("wide", cp.Network((17, 32, 1)), 351, 64, 50)
+HEADLINE = [SMALL, MEDIUM, WIDE]
+
+METHODS = [
+    replace(base, name=f"{method.name}, {base.name}", method=method, steps=steps, rate=rate)
+    for method, rate in [
+        (cp.Momentum(), 0.1),
+        (cp.ConjugateGradient(), 0.1),
+        (cp.ArmijoConjugateGradient(), 0.5),
+        (cp.SafeStep(), 1.0),
+    ]
+    for base, steps in [(SMALL, 40 if rate == 0.5 else 1000), (MEDIUM, 25 if rate == 0.5 else 100)]
+]
+
+
+def _real(*layers: int, **options: str) -> cp.Network:
+    return cp.Network(layers, "real", bias=True, **options)
+
+
+SHAPES = [
+    Workload("real", _real(4, 8, 1), 150, 256, 300),
+    Workload("linear", _real(10, 1, output_activation="identity"), 442, 256, 300),
+    Workload("deep", _real(6, 12, 12, 12, 12, 1), 100, 128, 100),
+    Workload("many outputs", _real(13, 16, 10), 178, 128, 100),
+    Workload("very wide", _real(64, 256, 1), 200, 16, 20),
+    Workload("one run, small", SMALL.network, 4, 1, 100_000),
+    Workload("one run", MEDIUM.network, 128, 1, 5000),
+    Workload("one run, wide", WIDE.network, 351, 1, 500),
+    Workload("one run, very wide", _real(64, 256, 1), 200, 1, 200),
+    Workload("seven runs", MEDIUM.network, 128, 7, 2000),
+    Workload("many samples", cp.Network((3, 7, 1), bias=True), 10_000, 24, 30),
+    Workload("a million tiny runs", _real(1, 2, 1), 3, 1_000_000, 20),
+]
+
+ACTIVATIONS = [
+    replace(MEDIUM, name=f, network=cp.Network((5, 10, 1), activation=f), steps=50)
+    for f in (
+        "logistic",
+        "identity",
+        "t/sqrt(1 + t**2)",
+        "exp(-t**2)",
+        "log(1 + exp(t))",
+        "atan(t)",
+        "sin(t)",
+        "erf(t)",
+    )
+]
