@@ -5,7 +5,8 @@ a last axis holds the trials, so that one pass through the engine's source train
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cache, reduce
 from typing import Any
 
@@ -85,6 +86,8 @@ BALLS = Calculus(
     _each(lambda square: _root(arb(square))),
     arithmetic.where,
 )
+DECIMALS = replace(BALLS, number=lambda x: balls.ball(Fraction(repr(float(x)))))
+"""Balls in which a float stands for the decimal that it prints as, so 0.1 is one tenth."""
 
 
 def _root(square: arb) -> arb:

@@ -86,10 +86,8 @@ class Training:
             gradient = [g + 2 * penalty * w for g, w in zip(gradient, weights, strict=True)]
         return Point(weights, error, gradient, fit, shares, signals, deltas, sums)
 
-    def walk(
-        self, start: Point, eta: Number, adjust: Callable[[Number], Number] = lambda w: w
-    ) -> Iterator[Move]:
-        """Every step of a constant-rate method. `adjust` is applied to each new weight."""
+    def walk(self, start: Point, eta: Number) -> Iterator[Move]:
+        """Every step of a constant-rate method."""
         turn, settings = _direction(self.method, self.calculus)
         before, n = start, 0
         last_gradient: Vector = [self.zero] * len(start.weights)
@@ -103,7 +101,7 @@ class Training:
             )
             turn(direction, state)
             change = [eta * d for d in direction]
-            after = self.at([adjust(w + c) for w, c in zip(before.weights, change, strict=True)])
+            after = self.at([w + c for w, c in zip(before.weights, change, strict=True)])
             yield Move(n, before, change, after)
             last_gradient, before, n = before.gradient, after, n + 1
 
@@ -114,13 +112,18 @@ def ball_columns(network: Network, table: Numbers, number: Callable[[float], Num
     return [np.array([number(x) for x in column], dtype=object) for column in columns]
 
 
-def _direction(method: Method, calculus: Calculus) -> tuple[Any, tuple[float, ...]]:
+def float_columns(network: Network, table: Numbers) -> Vector:
+    """The same in floats, shared by all trials."""
+    return list(network.to_components(table).T[..., np.newaxis])
+
+
+def _direction(method: Method, calculus: Calculus) -> tuple[Any, tuple[Number, ...]]:
     found = _rules_in(calculus)
     match method:
         case methods.GradientDescent():
             return found["steepest"], ()
         case methods.Momentum():
-            return found["momentum"], (method.tau,)
+            return found["momentum"], (calculus.number(method.tau),)
         case methods.ConjugateGradient():
             return found["conjugate"], (COEFFICIENTS.index(method.beta),)
     raise TypeError(f"{method} has no constant rate")

@@ -11,6 +11,7 @@ from convproof.model.checks import Numbers
 from convproof.model.progress import Progress
 from convproof.study import baseline, choice
 from convproof.study.certificates import certify_sample
+from convproof.study.claims import ClaimJudge, claim_judges
 from convproof.study.diagnostics import Diagnostics, diagnose
 from convproof.study.edges import EdgeFinder, with_bracket
 from convproof.study.ladder import Rung, TheoremJudge
@@ -113,10 +114,11 @@ class Findings:
         )
 
     @cached_property
-    def _judges(self) -> list[TheoremJudge]:
+    def _judges(self) -> list[TheoremJudge | ClaimJudge]:
         setting = self.setting
         theorems = guarantees(setting.problem, setting.method, setting.init)
-        return [TheoremJudge(theorem, setting) for theorem in theorems]
+        judges = [TheoremJudge(theorem, setting) for theorem in theorems]
+        return [*judges, *claim_judges(self.study.claims, setting)]
 
     @property
     def rungs(self) -> list[Rung]:

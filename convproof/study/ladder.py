@@ -1,5 +1,6 @@
 """Hold a setting's runs against the theorems that cover them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from convproof.theory.guarantees import Guarantee
 from convproof.theory.values import Constant
 
 _REPLAYS = 3  # flagged runs to replay in ball arithmetic, per theorem and page
+Replay = tuple[bool | None, float, int]  # the verdict of ball arithmetic, at this rate and step
 
 
 @dataclass(frozen=True)
@@ -85,16 +87,24 @@ class TheoremJudge:
             return Failure(
                 conclusion, len(flagged), int(flagged["seed"].iloc[0]), flagged["eta"].iloc[0]
             )
-        setting, earliest = self.setting, flagged.nsmallest(_REPLAYS, "first_rise")
-        for seed, eta, step in zip(
-            earliest["seed"], earliest["eta"], earliest["first_rise"], strict=True
-        ):
-            (start,) = setting.starts([seed])
-            verdict = confirm_rise(
-                setting.network, setting.data.train, setting.method, start, eta, step
-            )
-            if verdict is not False:
-                break
-        if verdict is False and len(flagged) > len(earliest):
-            verdict = None
-        return Failure(conclusion, len(flagged), int(seed), eta, int(step), verdict)
+        return replayed(conclusion, flagged, "first_rise", self._confirm)
+
+    def _confirm(self, seed: int, eta: float, step: int) -> Replay:
+        setting = self.setting
+        (start,) = setting.starts([seed])
+        rose = confirm_rise(setting.network, setting.data.train, setting.method, start, eta, step)
+        return rose, eta, step
+
+
+def replayed(
+    conclusion: str, flagged: pd.DataFrame, steps: str, confirm: Callable[[int, float, int], Replay]
+) -> Failure:
+    """Give `confirm` the seed, rate and step of the runs that fail earliest, by column `steps`."""
+    earliest = flagged.nsmallest(_REPLAYS, steps)
+    for seed, *run in zip(earliest["seed"], earliest["eta"], earliest[steps], strict=True):
+        verdict, eta, step = confirm(int(seed), float(run[0]), int(run[1]))
+        if verdict is not False:
+            break
+    if verdict is False and len(flagged) > len(earliest):
+        verdict = None
+    return Failure(conclusion, len(flagged), int(seed), eta, step, verdict)

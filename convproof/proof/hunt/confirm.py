@@ -6,20 +6,22 @@ counts only if it is certain on the whole enclosure, so formulas need not be mon
 
 import math
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+import sympy as sp
 from flint import arb
 
 from convproof.model import balls
-from convproof.proof.calculus import BALLS
+from convproof.proof.hunt.facts import SUPREMA
 from convproof.proof.hunt.invariants import find_invariant
 from convproof.proof.hunt.record import Record
 from convproof.proof.hunt.witness import Witness
 from convproof.proof.replay import Move
 from convproof.proof.rise import MAX_BITS, is_lost, more_bits
 from convproof.theory.claims.claim import Claim, Statement
+from convproof.theory.claims.comparisons import Comparison
 from convproof.theory.claims.formulas import Scope
 
 _FINAL_BITS = 2048  # a replay that kept its accuracy and is still undecided is a tie
@@ -41,8 +43,11 @@ class Evidence:
     errors: tuple[float, float, float]  # before the step, after it, and their difference
     sample: int
     bits: int
+    conditions: tuple[tuple[Comparison, float, float], ...]  # `when`, and then the invariant's
+    values: Mapping[sp.Symbol, float]
+    peaks: Mapping[str, float]
+    suprema: Mapping[str, float]
     invariant: str = ""
-    values: Mapping[str, float] = field(default_factory=dict)
 
 
 def examine(
@@ -71,8 +76,8 @@ class _Replay:
         self.formulas = claim.formulas(witness.shape)
         self.facts, start = witness.on_balls(claim.method)
         peaks = claim.peaks(witness.shape, statement)
-        self.record = Record(self.facts, self.facts.training.at(start), peaks)
-        self.record.eta = balls.ball(witness.eta)
+        eta = witness.calculus.number(witness.eta)
+        self.record = Record(self.facts, self.facts.training.at(start), peaks, eta)
 
     def is_admissible(self) -> bool:
         """The hypotheses that are not in `when`."""
@@ -95,7 +100,7 @@ class _Replay:
                     return move.n, True, None
                 move = replace(move, after=self.facts.training.at([arb(0)] * len(move.change)))
             record.advance(move)
-            scope = self._scope({})
+            scope = record.scope(self.formulas)
             broken = self._broken(scope)
             if broken is not None and self._hypotheses_hold(scope):
                 return move.n, True, self._strongest(scope, broken)
@@ -104,13 +109,6 @@ class _Replay:
             if time.monotonic() > deadline or is_lost(move.after.error):
                 return move.n, False, None
         raise AssertionError("a walk has no end")
-
-    def _scope(self, peaks: Mapping[str, arb]) -> Scope:
-        def given(name: str) -> arb:
-            value: arb = peaks[name] if name in peaks else self.record[name]
-            return value
-
-        return Scope(self.formulas, BALLS.arithmetic, given)
 
     def _pairs(self, scope: Scope, balanced: bool = False) -> list[tuple[arb, arb]]:
         """The two sides of the statement, for each sample or just once."""
@@ -130,9 +128,11 @@ class _Replay:
     def _strongest(self, scope: Scope, sample: int) -> Evidence:
         """The violation for all steps if an invariant allows, and otherwise on the prefix."""
         if invariant := find_invariant(self.witness, self.record):
-            lasting = self._scope(invariant.peaks)
+            lasting = self.record.scope(self.formulas, invariant.peaks)
             if (broken := self._broken(lasting)) is not None and self._hypotheses_hold(lasting):
-                return replace(self._evidence(scope, broken, True), invariant=invariant.kind)
+                shown = self.record.scope(self.formulas, invariant.shown)
+                evidence = self._evidence(shown, broken, True, invariant.conditions)
+                return replace(evidence, invariant=invariant.kind)
         return self._evidence(scope, sample, True)
 
     def _last_word(self, scope: Scope) -> tuple[bool, Evidence | None]:
@@ -144,16 +144,21 @@ class _Replay:
         sample = int(np.argmax(np.nan_to_num(ratios, nan=-math.inf)))
         return all(a <= b for a, b in self._pairs(scope)), self._evidence(scope, sample, False)
 
-    def _evidence(self, scope: Scope, sample: int, violated: bool) -> Evidence:
+    def _evidence(
+        self, scope: Scope, sample: int, violated: bool, also: Sequence[Comparison] = ()
+    ) -> Evidence:
         record, witness = self.record, replace(self.witness, step=self.record.move.n)
         if witness.lands:
             witness = replace(witness, targets=self.facts.targets[0].astype(float)[:, np.newaxis])
         left, right = self._pairs(scope)[sample]
+        balanced = self._pairs(scope, balanced=True)
+        conditions = tuple(
+            (c, float(scope(c.left)), float(scope(c.right))) for c in (*self.claim.when, *also)
+        )
         values = {
-            symbol.name: float(value[sample] if isinstance(value, np.ndarray) else value)
+            symbol: float(value[sample] if isinstance(value, np.ndarray) else value)
             for symbol, value in scope.values.items()
         }
-        balanced = self._pairs(scope, balanced=True)
         return Evidence(
             witness=witness,
             violated=violated,
@@ -163,7 +168,10 @@ class _Replay:
             errors=(float(record["E"]), float(record["E_next"]), float(record["dE"])),
             sample=sample,
             bits=self.bits,
+            conditions=conditions,
             values=values,
+            peaks={name: float(scope.given(name)) for name in record.peaks},
+            suprema={x: float(size) for x, size in self.facts.known.items() if x in SUPREMA},
         )
 
 

@@ -11,13 +11,13 @@ from convproof.model import balls
 from convproof.model.checks import Numbers
 from convproof.model.methods import Method
 from convproof.model.network import Network
-from convproof.proof.calculus import BALLS, Calculus
+from convproof.proof.calculus import BALLS, FLOATS, Calculus
 from convproof.proof.hunt.scaled import Scaled
 from convproof.proof.replay import Training, Vector, ball_columns
-from convproof.theory import norms
-from convproof.theory.symbols import SUPREMA
+from convproof.theory import norms, symbols
 
-_SUPREMA = [symbol.name for symbol in SUPREMA]
+_OF_ACTIVATIONS = [symbol.name for symbol in symbols.SUPREMA]
+SUPREMA = (*_OF_ACTIVATIONS, "m1", "m2")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +56,12 @@ class Facts:
         }
         if name in counts:
             return calculus.number(counts[name])
-        if name in _SUPREMA:
+        if name in _OF_ACTIVATIONS:
             function = self.hidden if name[0] == "f" else self.output
             return function.supremum(calculus, int(name[1]))
         match name:
             case "c1":
-                return calculus.largest([self[each] for each in _SUPREMA])
+                return calculus.largest([self[each] for each in _OF_ACTIVATIONS])
             case "m1" | "m2":  # convex in the target, so largest at an extreme one
                 find = self.output.error_supremum
                 return calculus.largest([find(calculus, int(name[1]), d) for d in self._extremes])
@@ -95,9 +95,11 @@ class Facts:
         matrix = net.from_components(np.nan_to_num(components))
         if net.bias:
             matrix = np.concatenate([matrix, np.ones_like(matrix[..., :1])], axis=-1)
-        if self.calculus is BALLS:  # inputs are floats, so nothing was rounded above
-            return _enclose_spectral_norm(net, matrix)
-        return np.linalg.norm(matrix, 2, axis=(0, 2))
+        if self.calculus is FLOATS:
+            return np.linalg.norm(matrix, 2, axis=(0, 2))
+        # By Weyl's inequality, rounding the inputs to floats moved it by no more than this.
+        moved = sum(abs(x - float(x)) for column in self.inputs for x in column)
+        return _enclose_spectral_norm(net, matrix) + moved * arb(0, 1)
 
 
 def sizes(network: Network, samples: int) -> dict[str, int]:

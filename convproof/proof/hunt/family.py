@@ -23,10 +23,11 @@ from convproof.model.checks import Floats
 from convproof.model.dataset import Dataset
 from convproof.model.network import Network
 from convproof.proof.hunt.invariants import keeps_reals
-from convproof.proof.replay import Vector
+from convproof.proof.replay import Vector, float_columns
 
 RATE, SCALES, BLOCKS = 0, slice(1, 5), 5  # the genes: the rate, four scales, then the blocks
 LIMIT = 20.0  # on every gene, so that each scale spans 17 orders of magnitude
+_FAR = 3.0  # where a scale counts as small or large: a factor of 20
 _HEAD = 4  # genes that open a block: scale, spread, and the shared real and imaginary part
 TANH = Activation.of("tanh")
 
@@ -91,6 +92,32 @@ class Family:
         genes[RATE] = 1.5 * genes[RATE] - 2
         return np.clip(genes, -LIMIT, LIMIT)
 
+    def regimes(self, genes: Floats) -> Number:
+        """A label for each trial, by which of its scales are small, mild or large.
+
+        The scales are amplitude, steepness, inputs, targets and output weights.
+        """
+        scales = genes[SCALES] * np.array(self.scaled)[:, np.newaxis]
+        inputs, targets, last = (genes[self._blocks[k][0]] for k in (0, 1, -1))
+        own = self.data is None
+        logarithms = (
+            (scales[0] + scales[2]) / 2,
+            (scales[1] + scales[3]) / 2,
+            inputs * own,
+            targets * (own and not self.zero_targets),
+            last - scales[0] - scales[3],
+        )
+        return sum(3**k * np.digitize(x, [-_FAR, _FAR]) for k, x in enumerate(logarithms))
+
+    def adopt(self, other: "Family", theirs: Floats, genes: Floats) -> Floats:
+        """`genes`, with the rate, the scales and the head of each block taken from `theirs`."""
+        genes[:BLOCKS] = theirs[:BLOCKS]
+        pairs = [*zip(self._blocks[:-1], other._blocks, strict=False)]
+        for (first, count), (source, had) in [*pairs, (self._blocks[-1], other._blocks[-1])]:
+            length = _HEAD + (count if count == had else 0)
+            genes[first : first + length] = theirs[source : source + length]
+        return genes
+
     def decode(self, genes: Floats) -> Problems:
         net = self.network
         scales = [
@@ -104,7 +131,7 @@ class Family:
         else:
             size = np.abs(self.data.inputs).max() or 1.0
             tables = self.data.inputs, self.data.targets
-            columns = [list(net.to_components(a).T[..., np.newaxis]) for a in tables]
+            columns = [list(float_columns(net, table)) for table in tables]
         start: list[Floats] = []
         for depth, (block, fan_in) in enumerate(zip(layers, net.layers, strict=False), start=1):
             rows = block / scales[3 if depth == len(layers) else 1]

@@ -20,7 +20,7 @@ from convproof.model.network import Network
 from convproof.proof.hunt.record import Record
 from convproof.proof.hunt.witness import Witness
 from convproof.theory.claims.comparisons import Comparison
-from convproof.theory.claims.formulas import Formulas, Scope
+from convproof.theory.claims.formulas import Formulas
 from convproof.theory.claims.names import penalty
 from convproof.theory.symbols import M, Q, eta, f0, g1, kappa
 
@@ -29,34 +29,38 @@ NOT_NEEDED, FIXED_POINT, SHRINKING = "not-needed", "fixed-point", "shrinking"
 
 @dataclass(frozen=True)
 class Invariant:
-    """`peaks` encloses the least bounds that hold at every step."""
+    """`peaks` encloses the least bounds that hold at every step. Those in `shown` do hold."""
 
     kind: str
     peaks: dict[str, arb]
+    shown: dict[str, arb]
+    conditions: tuple[Comparison, ...] = ()  # that the argument rests on
 
 
 def find_invariant(witness: Witness, record: Record) -> Invariant | None:
     """An argument that covers all the steps after the latest in `record`, which is on balls."""
     if not record.peaks:
-        return Invariant(NOT_NEEDED, {})
+        return Invariant(NOT_NEEDED, {}, {})
     if all(component.is_zero() for component in record.move.after.gradient):
-        return Invariant(FIXED_POINT, dict(record.peaks))
+        return Invariant(FIXED_POINT, dict(record.peaks), dict(record.peaks))
     net = witness.shape
     if witness.lands or witness.targets.any() or not can_shrink(net, record.facts.method):
         return None
     if record.peaks.keys() - {"c2", "V", "Vinf"}:
         return None
-    condition = shrinking_condition(stays_real(witness))
-    scope = Scope(Formulas({}), record.calculus.arithmetic, record.__getitem__)
+    condition = shrinking_condition(stays_real(witness), record.facts.method)
+    scope = record.scope(Formulas({}))
     if not condition.holds(*scope.sides(condition)):
         return None
     top = record.size("V", record.start.weights)
-    return Invariant(SHRINKING, {name: peak.union(top) for name, peak in record.peaks.items()})
+    peaks = {name: peak.union(top) for name, peak in record.peaks.items()}
+    return Invariant(SHRINKING, peaks, dict.fromkeys(peaks, top), (condition,))
 
 
-def shrinking_condition(real: bool) -> Comparison:
-    curvature = g1**2 * (1 if real else kappa) * Q * M * f0**2 + 2 * penalty
-    return Comparison(eta, "<=", 2 / curvature)
+def shrinking_condition(real: bool, method: Method) -> Comparison:
+    curvature = g1**2 * (1 if real else kappa) * Q * M * f0**2
+    bound = 2 / (curvature + 2 * penalty if method.penalty else curvature)
+    return Comparison(eta, "<=", bound, f"eta <= {bound}")
 
 
 def can_shrink(network: Network, method: Method) -> bool:

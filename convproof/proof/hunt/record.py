@@ -1,6 +1,6 @@
 """The quantities of a run and of its latest step, by the names that claims use."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from convproof.engine.arithmetic import Number, dot
 from convproof.proof.hunt.facts import Facts
 from convproof.proof.replay import Move, Point, Vector
+from convproof.theory.claims.formulas import Formulas, Scope
 from convproof.theory.claims.names import STEP
 
 
@@ -18,13 +19,13 @@ class Record:
     to and including the end of the latest step.
     """
 
-    def __init__(self, facts: Facts, start: Point, peaks: Sequence[str]) -> None:
+    def __init__(self, facts: Facts, start: Point, peaks: Sequence[str], eta: Number) -> None:
         self.facts, self.calculus, self.network = facts, facts.calculus, facts.network
         net = self.network
         self._outputs, self._hidden = (net.parts * net.layers[k] for k in (-1, -2))
         counts = [net.parts * (fan_in + net.bias) * n for fan_in, n in pairwise(net.layers)]
         self._starts = [0, *accumulate(counts)]
-        self.start, self.eta = start, facts.training.zero
+        self.start, self.eta = start, eta
         self.peaks = {name: self.size(name, start.weights) for name in peaks}
         self._least: Number = None
         self._known: dict[str, Number] = {}
@@ -47,6 +48,15 @@ class Record:
         if name not in self._known:
             self._known[name] = _QUANTITIES[name](self, self.move)
         return self._known[name]
+
+    def scope(self, formulas: Formulas, peaks: Mapping[str, Number] | None = None) -> Scope:
+        """Formulas at the latest step. `peaks` stand in for the bounds seen so far."""
+        given = peaks or {}
+        return Scope(
+            formulas,
+            self.calculus.arithmetic,
+            lambda name: given[name] if name in given else self[name],
+        )
 
     def size(self, name: str, weights: Vector) -> Number:
         """The least c2, V, Vinf or V2, V3, ... for these weights alone."""

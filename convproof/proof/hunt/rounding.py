@@ -30,7 +30,7 @@ def round_off(
     *,
     keep_problem: bool,
 ) -> Evidence:
-    """The roundest witness that `confirm` accepts. With `keep_problem`, only start and rate move."""
+    """The roundest witness that `confirm` accepts. `keep_problem` moves only start and rate."""
     deadline = time.monotonic() + _SECONDS
     count = len(_flatten(evidence.witness))
     places = range(count - 1 - evidence.witness.shape.size * evidence.witness.shape.parts, count)
@@ -102,7 +102,8 @@ def _largest_rate(claim: Claim, statement: Statement, witness: Witness) -> float
     """What `when` allows at the start; NaN if that is not a positive number."""
     with balls.precision(), np.errstate(all="ignore"):
         facts, start = witness.on_balls(claim.method)
-        record = Record(facts, facts.training.at(start), claim.peaks(witness.shape, statement))
+        peaks = claim.peaks(witness.shape, statement)
+        record = Record(facts, facts.training.at(start), peaks, math.nan)
         formulas = claim.formulas(witness.shape)
         scope = Scope(formulas, FLOATS.arithmetic, lambda name: np.float64(float(record[name])))
         top = float(ceiling(scope, claim.when, 24))

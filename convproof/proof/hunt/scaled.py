@@ -10,11 +10,10 @@ from flint import arb
 
 from convproof.engine.arithmetic import Number
 from convproof.engine.backprop import Activate
-from convproof.model import balls
 from convproof.model.activation import Activation, T
 from convproof.model.checks import Floats
 from convproof.model.program import program
-from convproof.proof.calculus import BALLS, FLOATS, Calculus
+from convproof.proof.calculus import FLOATS, Calculus
 from convproof.theory.suprema import Supremum, supremum
 
 _POINTS = np.sinh(np.linspace(-7.0, 7.0, 4001))  # where the float search looks for m1 and m2
@@ -48,14 +47,14 @@ class Scaled:
         """Of the modulus of that derivative: an enclosure on balls, and an estimate on floats."""
         size = _enclose(supremum(self.base.expression, order))
         amplitude, steepness = self._factors(calculus)
-        size = size if calculus is BALLS else np.float64(float(size))
+        size = np.float64(float(size)) if calculus is FLOATS else size
         return calculus.arithmetic["mul"](size, amplitude * steepness**order)
 
     def error_supremum(self, calculus: Calculus, order: int, target: Number) -> Number:
         """sup |μ'| or sup μ'', where μ = (this - target)²/2."""
         amplitude, steepness = self._factors(calculus)
         level = target / amplitude
-        if calculus is BALLS:
+        if calculus is not FLOATS:
             size = _enclose_error(self.base, order, level)
         else:
             size = np.interp(level, _TARGETS, _error_table(self.base, order))
@@ -70,9 +69,7 @@ class Scaled:
         return f"{outer}{self.base.text.removesuffix('(t)')}({inner}t)"
 
     def _factors(self, calculus: Calculus) -> tuple[Number, Number]:
-        if calculus is BALLS:
-            return balls.ball(self.amplitude), balls.ball(self.steepness)
-        return self.amplitude, self.steepness
+        return calculus.number(self.amplitude), calculus.number(self.steepness)
 
 
 def shortest(value: float) -> str:

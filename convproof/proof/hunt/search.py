@@ -1,6 +1,7 @@
 """The hunt for a counterexample to one statement: search, confirm, strengthen and shrink."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,20 +10,22 @@ from convproof.model import limits
 from convproof.model.errors import InputError
 from convproof.model.progress import SILENT, Progress
 from convproof.proof.hunt.confirm import Evidence, examine
-from convproof.proof.hunt.evolve import VIOLATION, Population
+from convproof.proof.hunt.evolve import Population
 from convproof.proof.hunt.family import Family
 from convproof.proof.hunt.rounding import round_off
+from convproof.proof.hunt.scores import VIOLATION
 from convproof.proof.hunt.space import Space
 from convproof.proof.hunt.witness import Witness
 from convproof.theory.claims.claim import Claim, Statement
 from convproof.theory.problem import Problem
 
 REFUTED, ON_PREFIX, NOT_REFUTED = "refuted", "refuted-on-prefix", "not-refuted"
-TRIALS = 300_000  # by default, for a statement that one step can break
+TRIALS = 400_000  # by default, for a statement that one step can break
+MAX_TRIALS = 100_000_000
 
-_GENERATIONS = 12  # in one round
+_GENERATIONS = 18  # in one round
 _POLISH = 5  # generations after a violation, to widen it and tame its numbers
-_REVISIT = 3  # every so many rounds go back to a family that came close
+_REVISIT = 4  # every so many rounds go back to a family that came close
 _STUDY_WORK = 300_000_000  # weights times samples times steps, by default, within a study
 _STUDY_SIZE = 5_000_000  # weights times samples
 
@@ -44,7 +47,9 @@ class Finding:
 
     @property
     def verdict(self) -> str:
-        return verdict_of(self.evidence)
+        if self.counterexample is None:
+            return NOT_REFUTED
+        return REFUTED if self.counterexample.invariant else ON_PREFIX
 
     @property
     def counterexample(self) -> Evidence | None:
@@ -56,10 +61,9 @@ class Finding:
         return self.evidence.ratio if self.evidence else math.nan
 
 
-def verdict_of(evidence: Evidence | None) -> str:
-    if evidence is None or not evidence.violated:
-        return NOT_REFUTED
-    return REFUTED if evidence.invariant else ON_PREFIX
+def overall(findings: Sequence[Finding]) -> str:
+    """The gravest verdict."""
+    return min((f.verdict for f in findings), key=(REFUTED, ON_PREFIX, NOT_REFUTED).index)
 
 
 def hunt(
@@ -80,8 +84,9 @@ def hunt(
     if not met:
         raise InputError(
             f"{claim.name}: none of {spent:,} trials met "
-            f"{' and '.join(c.text for c in claim.when) or 'the hypotheses'} with finite values, "
-            f"so {statement.label} was not tested. Check `when` and the constants."
+            f"{' and '.join(c.text for c in claim.when) or 'the hypotheses'} with finite values "
+            f"and a step above rounding, so {statement.label} was not tested. "
+            "Check `when` and the constants."
         )
     families, dismissed = tuple(p.family for p in seen), search.dismissed
     evidence = search.perfect(*found) if found else search.closest()
@@ -106,7 +111,7 @@ class _Search:
         work = size * problem.network.parts**2 * float(np.mean(self.space.horizons))
         return int(np.clip(float(f"{_STUDY_WORK / work:.1g}"), 100, TRIALS))
 
-    def explore(self, trials: int, progress: Progress) -> tuple[Family, Evidence] | None:
+    def explore(self, trials: int, progress: Progress) -> tuple[Population, Evidence] | None:
         families, spent, turn = self.space.families(self.rng), 0, 0
         open_: list[Population] = []
         while spent < trials:
@@ -123,7 +128,7 @@ class _Search:
             spent += population.trials - before
             progress.update(spent, trials)
             if evidence:
-                return population.family, evidence
+                return population, evidence
             if population.best > VIOLATION:
                 open_.remove(population)
                 self.dismissed += 1
@@ -137,38 +142,39 @@ class _Search:
         measured = [e for w in witnesses if (e := examine(self.claim, self.statement, w))]
         return max(measured, key=lambda e: (e.violated, np.nan_to_num(e.ratio)), default=None)
 
-    def perfect(self, family: Family, evidence: Evidence) -> Evidence:
+    def perfect(self, found: Population, evidence: Evidence) -> Evidence:
         """Show the hypotheses for all steps if that can be done, and then make the witness plain."""
-        for candidate in () if evidence.invariant else self.space.provable(family):
-            if lasting := self._attempt(candidate, lasting=True, rounds=5):
-                family, evidence = candidate, lasting
+        for family in () if evidence.invariant else self.space.provable(found.family):
+            if lasting := self._attempt(family, found, lasting=True, rounds=4):
+                found, evidence = lasting
                 break
-        failed: set[Family] = set()
+        lasts, failed = bool(evidence.invariant), set()
         while True:
-            for candidate in (f for f in family.simpler(self.space.free) if f not in failed):
-                if smaller := self._attempt(candidate, bool(evidence.invariant), rounds=2):
-                    family, evidence = candidate, smaller
+            for family in (f for f in found.family.simpler(self.space.free) if f not in failed):
+                if smaller := self._attempt(family, found, lasts, rounds=1):
+                    found, evidence = smaller
                     break
-                failed.add(candidate)
+                failed.add(family)
             else:
                 break
-        lasts = bool(evidence.invariant)
         return round_off(
             self.claim,
             self.statement,
             evidence,
             lambda witness: self._confirm(witness, lasts),
-            keep_problem=family.data is not None,
+            keep_problem=found.family.data is not None,
         )
 
-    def _attempt(self, family: Family, lasting: bool, rounds: int) -> Evidence | None:
-        """A few fresh rounds in one family."""
+    def _attempt(
+        self, family: Family, model: Population, lasting: bool, rounds: int
+    ) -> tuple[Population, Evidence] | None:
+        """A few rounds in one family: the first starts from `model`, and the others afresh."""
         if not self.space.allows(family):
             return None
-        for _ in range(rounds):
-            population = Population(self.claim, self.statement, family, self.rng)
+        for start in (model, *[None] * (rounds - 1)):
+            population = Population(self.claim, self.statement, family, self.rng, start)
             if evidence := self._round(population, self.usual_budget() // 10, lasting, longer=2):
-                return evidence
+                return population, evidence
         return None
 
     def _round(

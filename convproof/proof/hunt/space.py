@@ -27,6 +27,8 @@ LOGISTIC, SINE, IDENTITY = map(Activation.of, ("logistic", "sin(t)", "identity")
 LARGEST = 64  # of any one size
 _SIZES = (1, 1, 2, 1, 2, 3, 2, 4, 3, 8, 4, 16, 6, 32)  # the early rounds draw from the front
 _DEPTHS = (1, 2, 2, 3, 2, 4)
+# Whether amplitudes and steepnesses vary. With both, a violation is much harder to steer toward.
+_SCALINGS = ((False, False), (True, False), (False, True), (True, False), (True, True))
 _AFFORDABLE = 300  # a family that costs more is drawn less often, in proportion
 _ATTEMPTS = 3000  # at sizes that meet the hypotheses
 
@@ -65,11 +67,10 @@ class Space:
         if self.problem:
             return
         functions = networks.activation or TANH, networks.output_activation or TANH
-        scaled = (self.free["activation"],) * 2 + (self.free["output_activation"],) * 2
         bias, smallest = bool(networks.bias), (1, *[1] * len(found.network.hidden))
         for layers in dict.fromkeys([(*smallest, networks.outputs or 1), found.network.layers]):
             net = Network(layers, found.network.kind, *functions, bias)
-            base = Family(net, found.samples, found.horizon, scaled, real=True)
+            base = Family(net, found.samples, found.horizon, found.scaled, real=True)
             if can_shrink(net, method):
                 shrinking = replace(base, zero_targets=True, shrinks=True)
                 yield from [shrinking] * keeps_reals(net)
@@ -89,7 +90,7 @@ class Space:
     def _admissible(self, rng: np.random.Generator, turn: int) -> Family:
         allowed = []
         for attempt in range(_ATTEMPTS):
-            family = self._draw(rng, 1 + turn + attempt // 8)
+            family = self._draw(rng, 1 + turn + attempt // 8, *_SCALINGS[turn % len(_SCALINGS)])
             if self.allows(family):
                 allowed.append(family)
                 if rng.random() * family.cost < _AFFORDABLE or len(allowed) > 20:
@@ -101,7 +102,7 @@ class Space:
             )
         return allowed[-1] if len(allowed) <= 20 else min(allowed, key=lambda f: f.cost)
 
-    def _draw(self, rng: np.random.Generator, reach: int) -> Family:
+    def _draw(self, rng: np.random.Generator, reach: int, *scaling: bool) -> Family:
         def size() -> int:
             named = self._named and rng.random() < 0.3
             return _pick(rng, self._named) if named else _pick(rng, _SIZES, reach)
@@ -116,14 +117,13 @@ class Space:
             about.output_activation or _pick(rng, [TANH, *linear, TANH, LOGISTIC, SINE], reach),
             _pick(rng, [False, True], reach) if about.bias is None else about.bias,
         )
-        varies = rng.random() < 0.75
-        hidden = varies and self.free["activation"]
-        output = varies and self.free["output_activation"] and network.output_activation != IDENTITY
+        hidden = self.free["activation"]
+        output = self.free["output_activation"] and network.output_activation != IDENTITY
         return Family(
             network,
             samples=size(),
             horizon=_pick(rng, self.horizons, reach),
-            scaled=(hidden, hidden, output, output),
+            scaled=tuple(f and on for f in (hidden, output) for on in scaling),
             real=network.is_complex and rng.random() < 0.2,
             zero_targets=rng.random() < 0.25,
         )

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from convproof.engine.arithmetic import Number
-from convproof.model import balls
 from convproof.model.checks import Numbers
 from convproof.model.dataset import Dataset
 from convproof.model.methods import Method
 from convproof.model.network import Network
-from convproof.proof.calculus import BALLS
+from convproof.proof.calculus import BALLS, DECIMALS, Calculus
 from convproof.proof.hunt.facts import Facts
 from convproof.proof.hunt.scaled import Scaled
 from convproof.proof.replay import Vector, ball_columns
@@ -18,10 +17,11 @@ from convproof.proof.replay import Vector, ball_columns
 
 @dataclass(frozen=True, eq=False)
 class Witness:
-    """A run up to `step`. Its floats are exact, except for the targets of one that `lands`.
+    """A run up to `step`. Each float stands for the decimal that it prints as, unless `binary`.
 
-    Those are defined by `landing_targets`, and `targets` only approximates them. `shape` holds the
-    base activations, which `scales` multiplies: hidden amplitude and steepness, then the output's.
+    The targets of one that `lands` are defined by `landing_targets`, and `targets` only
+    approximates them. `shape` holds the base activations, which `scales` multiplies: hidden
+    amplitude and steepness, then the output's.
     """
 
     shape: Network
@@ -32,6 +32,11 @@ class Witness:
     step: int
     scales: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)
     lands: bool = False
+    binary: bool = False
+
+    @property
+    def calculus(self) -> Calculus:
+        return BALLS if self.binary else DECIMALS
 
     @property
     def hidden(self) -> Scaled:
@@ -53,12 +58,12 @@ class Witness:
 
     def on_balls(self, method: Method) -> tuple[Facts, Vector]:
         """The problem and the start, at the current precision."""
-        net = self.shape
-        data = (ball_columns(net, table, balls.ball) for table in (self.targets, self.inputs))
-        facts = Facts(BALLS, net, self.hidden, self.output, next(data), next(data), method)
-        start = [balls.ball(w) for w in net.to_components(self.start).tolist()]
+        net, number = self.shape, self.calculus.number
+        targets, inputs = (ball_columns(net, a, number) for a in (self.targets, self.inputs))
+        facts = Facts(self.calculus, net, self.hidden, self.output, targets, inputs, method)
+        start = [number(w) for w in net.to_components(self.start).tolist()]
         if self.lands:
-            facts = landing_targets(facts, start, balls.ball(self.eta))
+            facts = landing_targets(facts, start, number(self.eta))
         return facts, start
 
 

@@ -72,6 +72,10 @@ class Statement:
     label: str
     comparison: Comparison
 
+    @property
+    def subject(self) -> str:
+        return f"lemma {self.label}" if self.kind == LEMMA else self.label
+
     @cached_property
     def balanced(self) -> tuple[sp.Expr, sp.Expr]:
         """The same inequality, with sides whose ratio tells how close it is to failing.
@@ -110,7 +114,9 @@ class Claim:
         key = len(network.hidden), network.bias
         if key not in self._formulas:
             steps = self.library.derive(*key) if self.library else ()
-            self._formulas[key] = Formulas({s.symbol: s.formula for s in steps} | {**self.constants})
+            self._formulas[key] = Formulas(
+                {s.symbol: s.formula for s in steps} | {**self.constants}
+            )
         return self._formulas[key]
 
     def expressions(self, statement: Statement) -> list[sp.Expr]:

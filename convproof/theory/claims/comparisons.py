@@ -59,7 +59,9 @@ def parse_comparisons(text: str, names: Mapping[str, sp.Expr], where: str) -> li
             raise InputError(
                 f"{where} {text!r} is not a comparison. Write one such as 'eta < 1/k'."
             )
-        sides = [parse_formula(p, names=names, functions=FUNCTIONS, where=where) for p in parts[::2]]
+        sides = [
+            parse_formula(p, names=names, functions=FUNCTIONS, where=where) for p in parts[::2]
+        ]
         for link, relation in enumerate(parts[1::2]):
             left, right = sides[link : link + 2]
             if relation.startswith(">"):

@@ -14,6 +14,7 @@ from convproof.model.checks import Floats
 from convproof.model.program import Arithmetic, program
 from convproof.theory.claims.comparisons import Comparison
 from convproof.theory.symbols import eta
+from convproof.theory.values import as_text
 
 _LEAST_RATE, _GREATEST_RATE = 1e-100, 1e100
 
@@ -79,6 +80,17 @@ class Scope:
             if symbol not in self.values:
                 self.values[symbol] = self.given(symbol.name)
         return code.run(self.arithmetic, *[self.values[symbol] for symbol in code.symbols])[0]
+
+
+def named(formula: sp.Expr) -> sp.Expr:
+    """For printing: a claim's own constants are dummies, which SymPy marks with an underscore."""
+    with sp.evaluate(False):
+        return formula.xreplace({x: sp.Symbol(x.name) for x in formula.atoms(sp.Dummy)})
+
+
+def spelt(formula: sp.Expr) -> str:
+    """The formula as a claim file spells it."""
+    return as_text(named(formula)).replace("Abs(", "abs(")
 
 
 def satisfied(scope: Scope, comparison: Comparison) -> Any:

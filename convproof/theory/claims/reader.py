@@ -1,23 +1,18 @@
 """Claim files. docs/claims.md describes the format."""
 
-import keyword
-import unicodedata
 from collections.abc import Iterator, Mapping
-from graphlib import CycleError
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import sympy as sp
-from pydantic import Field
 
 from convproof.model import methods
 from convproof.model.activation import Activation
 from convproof.model.dataset import Dataset
 from convproof.model.errors import InputError, suggest
-from convproof.model.formula import parse_formula
 from convproof.model.network import Network
-from convproof.model.schema import Schema, read_toml, validate
+from convproof.model.schema import read_toml, validate
 from convproof.theory import symbols
 from convproof.theory.claims.claim import (
     DECAY,
@@ -28,47 +23,16 @@ from convproof.theory.claims.claim import (
     Networks,
     Statement,
 )
-from convproof.theory.claims.comparisons import FUNCTIONS, Comparison, parse_comparisons
+from convproof.theory.claims.comparisons import Comparison, parse_comparisons
+from convproof.theory.claims.constants import Names, parse_constants, parse_value
+from convproof.theory.claims.file import ClaimFile, MethodTable, NetworkTable
 from convproof.theory.claims.formulas import Formulas
 from convproof.theory.claims.libraries import LIBRARIES
-from convproof.theory.claims.names import SHADOWABLE, STEP
+from convproof.theory.claims.names import STEP
 from convproof.theory.problem import Problem
 
 SHIPPED = Path(__file__).with_name("shipped")
 Source = Claim | Mapping[str, Any] | str | PathLike[str]
-Names = dict[str, sp.Expr]
-_Count = Annotated[int, Field(ge=1, le=8)]
-
-
-class NetworkTable(Schema):
-    kind: Literal["split-complex", "real", "any"] = "split-complex"
-    hidden_layers: _Count | Literal["any"] = 1
-    outputs: _Count | Literal["any"] = 1
-    bias: bool | Literal["any"] = False
-    activation: str = "any"
-    output_activation: str = "any"
-
-
-class MethodTable(Schema):
-    name: str = methods.GradientDescent.name
-    tau: float | None = None
-    beta: str | None = None
-    penalty: float | None = None
-
-
-class ClaimFile(Schema):
-    title: str = ""
-    citation: str = ""
-    concludes: Literal["monotone", "sufficient-decrease", "gradient-decay"] | None = None
-    decrease: str | float | None = None
-    rate: str | float | None = None
-    when: str | None = None
-    assumes: list[Literal["A1", "A2"]] = Field(default=["A1"])
-    uses: str | None = None
-    network: NetworkTable = Field(default_factory=NetworkTable)
-    method: MethodTable = Field(default_factory=MethodTable)
-    constants: dict[str, str | float] = Field(default={}, max_length=100)
-    lemmas: dict[str, str] = Field(default={}, max_length=30)
 
 
 def shipped_claims() -> list[str]:
@@ -108,7 +72,7 @@ def _build(spec: ClaimFile, name: str) -> Claim:
         raise InputError(f"uses {spec.uses!r} is unknown. {suggest(spec.uses, LIBRARIES)}")
     library = LIBRARIES[spec.uses] if spec.uses else None
     derived = {step.symbol: step.formula for step in library.derive(1, False)} if library else {}
-    names, constants = _constants(spec.constants, derived)
+    names, constants = parse_constants(spec, derived)
     formulas = Formulas(derived | constants)
     when = () if spec.when is None else tuple(parse_comparisons(spec.when, names, "when"))
     hypotheses = [side for comparison in when for side in comparison.sides]
@@ -116,6 +80,11 @@ def _build(spec: ClaimFile, name: str) -> Claim:
         raise InputError(
             f"when {spec.when!r} uses {moving[0]}, which changes from step to step. "
             "Use it only in [lemmas], or define it under [constants]."
+        )
+    if any(c.relation == "==" and symbols.eta in formulas.needs(*c.sides) for c in when):
+        raise InputError(
+            f"when {spec.when!r} fixes eta exactly, which no computed rate can meet. "
+            "Give a range, such as '0.99/k <= eta <= 1/k'."
         )
     statements = (*_conclusion(spec, names), *_lemmas(spec.lemmas, names))
     used = formulas.needs(*hypotheses, *(x for s in statements for x in s.comparison.sides))
@@ -125,45 +94,6 @@ def _build(spec: ClaimFile, name: str) -> Claim:
     return Claim(
         name, title, spec.citation, networks, method, assumes, when, statements, constants, library
     )
-
-
-def _constants(
-    table: Mapping[str, str | float], derived: Mapping[sp.Symbol, sp.Expr]
-) -> tuple[Names, dict[sp.Symbol, sp.Expr]]:
-    """The names in scope, and the claim's own definitions, which replace derived ones."""
-    taken = {symbol.name: symbol for symbol in derived}
-    own = {_check_name(n): taken[n] if n in taken else sp.Dummy(n, real=True) for n in table}
-    names: Names = SHADOWABLE | symbols.NAMES | taken | own
-    constants = {own[n]: _formula(text, names, f"[constants] {n}") for n, text in table.items()}
-    try:
-        order = Formulas({**derived, **constants}).definitions
-    except CycleError as cycle:
-        circle = [symbol.name for symbol in reversed(cycle.args[1])]
-        culprit = next(name for name in circle if name in table)
-        raise InputError(
-            f"[constants] {culprit} is circular: {' uses '.join(circle)}. "
-            "Define one of them without the others."
-        ) from None
-    # Plain numbers are put in, so that the limits on powers and sizes see through their names.
-    for symbol in (symbol for symbol in order if symbol in constants):
-        if any(names[used.name].is_number for used in constants[symbol].free_symbols):
-            constants[symbol] = _formula(table[symbol.name], names, f"[constants] {symbol.name}")
-        if constants[symbol].is_number:
-            names[symbol.name] = constants[symbol]
-    return names, constants
-
-
-def _check_name(name: str) -> str:
-    plain = name.isidentifier() and unicodedata.normalize("NFKC", name) == name
-    if not plain or keyword.iskeyword(name) or name == "__debug__":
-        raise InputError(f"[constants] {name!r} cannot be a name. Use one such as k or k_2.")
-    if name in symbols.NAMES or name in FUNCTIONS:
-        raise InputError(f"[constants] {name} is built in. Remove it, or choose another name.")
-    return name
-
-
-def _formula(text: str | float, names: Names, where: str) -> sp.Expr:
-    return parse_formula(str(text), names=names, functions=FUNCTIONS, where=where)
 
 
 def _conclusion(spec: ClaimFile, names: Names) -> Iterator[Statement]:
@@ -182,11 +112,11 @@ def _conclusion(spec: ClaimFile, names: Names) -> Iterator[Statement]:
         text = "E(Wⁿ⁺¹) ≤ E(Wⁿ)"
         yield Statement(kind, "monotone descent", Comparison(STEP["dE"], "<=", sp.S.Zero, text))
     if spec.decrease is not None:
-        bound = -_formula(spec.decrease, names, "decrease") * STEP["grad2"]
+        bound = -parse_value(spec.decrease, names, "decrease") * STEP["grad2"]
         text = f"E(Wⁿ⁺¹) − E(Wⁿ) ≤ −({spec.decrease})·‖∇E(Wⁿ)‖²"
         yield Statement(DECREASE, "sufficient decrease", Comparison(STEP["dE"], "<=", bound, text))
     if spec.rate is not None:
-        bound = _formula(spec.rate, names, "rate")
+        bound = parse_value(spec.rate, names, "rate")
         text = f"min over n < N of ‖∇E(Wⁿ)‖² ≤ {spec.rate}"
         yield Statement(DECAY, "gradient decay", Comparison(STEP["grad2_least"], "<=", bound, text))
 

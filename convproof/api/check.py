@@ -1,0 +1,169 @@
+"""`check` hunts for a counterexample to a claim."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+from convproof.model import limits
+from convproof.model.checks import whole_number
+from convproof.model.dataset import Dataset
+from convproof.model.errors import InputError
+from convproof.model.network import Network
+from convproof.model.progress import SILENT, Progress
+from convproof.proof.hunt.confirm import Evidence
+from convproof.proof.hunt.search import MAX_TRIALS, NOT_REFUTED, Finding, hunt, overall
+from convproof.report import folder
+from convproof.report.check import compose, wording
+from convproof.theory.claims.claim import Claim
+from convproof.theory.claims.reader import Source, read_claim
+from convproof.theory.problem import Problem
+
+File = str | PathLike[str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Checked:
+    """True in an `assert` if nothing was refuted. `findings` has an entry for each statement."""
+
+    claim: Claim
+    findings: tuple[Finding, ...]
+    within: str = ""  # what confined the search
+    files: Mapping[str, Path] = field(default_factory=dict)
+
+    @property
+    def verdict(self) -> str:
+        """`refuted`, `refuted-on-prefix` or `not-refuted`."""
+        return overall(self.findings)
+
+    @property
+    def decisive(self) -> Finding:
+        """The first finding with the claim's verdict."""
+        return next(finding for finding in self.findings if finding.verdict == self.verdict)
+
+    @property
+    def counterexample(self) -> Evidence | None:
+        return self.decisive.counterexample
+
+    @property
+    def paragraph(self) -> str:
+        """For a referee's report: the counterexample, or else how much was searched."""
+        shown = self.findings if self else [self.decisive]
+        return "\n\n".join(compose.outcome(self.claim, finding) for finding in shown)
+
+    @property
+    def script(self) -> Path | None:
+        """The stand-alone script for `counterexample`, if one was written."""
+        return self._script(self.decisive)
+
+    def __bool__(self) -> bool:
+        return self.verdict == NOT_REFUTED
+
+    def __repr__(self) -> str:
+        return f"<{self.claim.name}: {wording.VERDICTS[self.verdict]}. {self.paragraph}>"
+
+    def as_dict(self) -> dict[str, Any]:
+        statements = [
+            {
+                "statement": finding.statement.label,
+                "verdict": finding.verdict,
+                "ratio": finding.closest,
+                "trials": finding.trials,
+                "trials_met": finding.met,
+                "script": self._script(finding),
+            }
+            for finding in self.findings
+        ]
+        return {
+            "verdict": self.verdict,
+            "script": self.script,
+            "report": self.files.get("report.md"),
+            "paragraph": self.paragraph,
+            "statements": statements,
+        }
+
+    def _script(self, finding: Finding) -> Path | None:
+        return self.files.get(compose.script_name(self.claim, finding.statement))
+
+
+def check(
+    claim: Source,
+    study: File | Network | None = None,
+    data: Dataset | None = None,
+    *,
+    setting: int | None = None,
+    trials: int | None = None,
+    seed: int = 0,
+    out: File | None = None,
+    progress: Progress = SILENT,
+) -> Checked:
+    """Search for a run that meets a claim's hypotheses and breaks one of its statements.
+
+        check("mine.toml")                      # a file, a shipped claim's name, or a dict
+        check("mine.toml", "studies/xor.toml")  # only that problem's starts and rates
+        check("mine.toml", network, data)
+
+    setting: which of a study's settings, from 1, if it has several.
+    trials: for each statement. By default 400,000, and fewer for long runs or a large problem.
+    seed: of the search.
+    out: a folder for the report and the stand-alone script. By default nothing is written.
+    """
+    read, seed = read_claim(claim), whole_number("seed", seed, 0)
+    if trials is not None:
+        trials = whole_number("trials", trials, 1)
+        limits.refuse_above(MAX_TRIALS, trials, "trials", "Use fewer, with several seeds.")
+    problem, within = _problem(read, study, data, setting)
+    if out is not None:
+        scripts = [compose.script_name(read, statement) for statement in read.statements]
+        folder.check(Path(out), ["report.md", "report.html", *scripts])
+    count = len(read.statements)
+    findings = tuple(
+        hunt(read, each, problem, trials=trials, seed=seed, progress=_Share(progress, k, count))
+        for k, each in enumerate(read.statements)
+    )
+    result = Checked(read, findings, within)
+    if out is None:
+        return result
+    options = {"study": within, "setting": setting, "trials": trials, "seed": seed}
+    words = [word for key, x in options.items() if x for word in (f"--{key}", str(x))]
+    name = Path(claim).name if isinstance(claim, str | PathLike) else "CLAIM"
+    command = shlex.join(["convproof", "check", name, *words])
+    files = compose.check_files(read, findings, within, command)
+    folder.write(Path(out), files, job="check")
+    return replace(result, files={name: Path(out, name) for name in files})
+
+
+class _Share(Progress):
+    """The progress of one of `count` searches."""
+
+    def __init__(self, whole: Progress, index: int, count: int) -> None:
+        self.whole, self.index, self.count = whole, index, count
+
+    def update(self, done: float, total: float) -> None:
+        self.whole.update(self.index + done / total, self.count)
+
+
+def _problem(claim: Claim, study: Any, data: Any, setting: Any) -> tuple[Problem | None, str]:
+    if isinstance(study, Network) != isinstance(data, Dataset):
+        raise InputError("a network and a Dataset go together. Give both, or a study file alone.")
+    if setting is not None and not isinstance(study, str | PathLike):
+        raise InputError("setting picks one of a study's settings. Give the study too.")
+    if study is None:
+        return None, ""
+    if isinstance(study, Network):
+        problem, method, name = Problem(study, data), claim.method, "STUDY"
+    else:
+        from convproof.study.spec import read_study
+
+        chosen = read_study(study).setting(
+            None if setting is None else whole_number("setting", setting, 1)
+        )
+        problem, method, name = chosen.problem, chosen.method, Path(fspath(study)).name
+    if fault := claim.fault(problem, method):
+        raise InputError(
+            f"{claim.name} is not applicable to this problem: {fault.reason}. "
+            "Widen the claim's [network] or [method], or give another problem."
+        )
+    return problem, name

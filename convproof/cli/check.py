@@ -1,0 +1,54 @@
+"""`convproof check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from convproof.cli.terminal import REFUTED, Json, Out, print_json, progress_bar
+
+Trials = Annotated[int | None, typer.Option(metavar="N", help="Trials for each statement.")]
+Seed = Annotated[int, typer.Option(metavar="S", help="The seed of the search.")]
+
+
+def check(
+    claim: Annotated[
+        str,
+        typer.Argument(
+            metavar="CLAIM", help="A claim file (TOML), or a shipped claim such as sharp."
+        ),
+    ],
+    study: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Search only this study's problem.")
+    ] = None,
+    setting: Annotated[
+        int | None, typer.Option(metavar="N", help="Which setting of its grid, from 1.")
+    ] = None,
+    trials: Trials = None,
+    seed: Seed = 0,
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """Hunt for a counterexample to a theorem.
+
+    Writes a paragraph for a referee's report and a stand-alone script, by default to
+    reports/claims/NAME. Exits with 1 if the claim is refuted, on a prefix or outright.
+    """
+    from convproof.api import check as api
+    from convproof.report import plain
+    from convproof.report.check.compose import opening
+
+    out = out or Path("reports", "claims", Path(claim).stem)
+    with progress_bar("Searching") as progress:
+        result = api.check(
+            claim, study, setting=setting, trials=trials, seed=seed, out=out, progress=progress
+        )
+    if as_json:
+        print_json(result.as_dict())
+    else:
+        print(plain.render(opening(result.claim, result.findings, result.within)), end="\n\n")
+        for path in result.files.values():
+            if path.suffix != ".html":
+                print(f"{'script' if path.suffix == '.py' else 'report'}: {path}")
+    if not result:
+        raise typer.Exit(REFUTED)

@@ -1,0 +1,1 @@
+"""What a search for counterexamples found: in words, as a document and as a script."""

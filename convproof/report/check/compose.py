@@ -1,0 +1,98 @@
+"""The report on one claim."""
+
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+
+from convproof.model.network import Network
+from convproof.model.wording import counted, sentence
+from convproof.proof.hunt.search import Finding, overall
+from convproof.report import document as d
+from convproof.report.check import wording
+from convproof.report.check.script import script
+from convproof.report.folder import Content
+from convproof.report.publish import document_files
+from convproof.theory.claims.claim import Claim, Statement
+from convproof.theory.claims.formulas import spelt
+
+_ASSUMPTIONS = {
+    "A1": "(A1): both activations and their first two derivatives are bounded",
+    "A2": "(A2): the output weights stay bounded",
+}
+_METHOD = (
+    "Each trial is a short run in floating point. An evolution strategy steers them toward a "
+    "violation, over {freedom}. A violation counts only once ball arithmetic has confirmed it and "
+    "every hypothesis. It is then shrunk and rounded. Each bound (c1, c2, V and so on) takes its "
+    "least valid value, and a hypothesis on the whole run is tested up to the step that fails."
+)
+
+
+def script_name(claim: Claim, statement: Statement) -> str:
+    """Numbered by the statement, if the claim has several."""
+    number = f"-{claim.statements.index(statement) + 1}" * (len(claim.statements) > 1)
+    return f"counterexample{number}.py"
+
+
+def check_files(
+    claim: Claim, findings: Sequence[Finding], within: str, command: str
+) -> dict[str, Content]:
+    """`within` names the study that confined the search, if any."""
+    freedom = (
+        f"the starts and rates of the problem in {within}"
+        if within
+        else "sizes, data, targets, activations, weights and rates"
+    )
+    blocks = [
+        *opening(claim, findings, within),
+        d.Heading("The claim, as it was read"),
+        *_as_read(claim, findings),
+        d.Heading("The search"),
+        d.Paragraph(_METHOD.format(freedom=freedom)),
+        d.Paragraph([f"Made by convproof {version('convproof')}: ", d.Code(command)]),
+    ]
+    files = document_files(d.Document(claim.title, blocks))
+    for finding in findings:
+        if found := finding.counterexample:
+            files[script_name(claim, finding.statement)] = script(claim, finding.statement, found)
+    return files
+
+
+def opening(claim: Claim, findings: Sequence[Finding], within: str) -> list[d.Block]:
+    """The verdict, and a paragraph for each statement."""
+    verdict = wording.VERDICTS[overall(findings)] + f" on the problem in {within}" * bool(within)
+    blocks: list[d.Block] = [d.Paragraph(d.Strong(sentence(verdict)))]
+    if len(findings) > 1:
+        rows = [
+            [f.statement.label, wording.VERDICTS[f.verdict], wording.ratio(f.closest)]
+            for f in findings
+        ]
+        blocks.append(d.Table(["Statement", "Verdict", "Left side over right"], rows))
+    return blocks + [d.Paragraph(outcome(claim, finding)) for finding in findings]
+
+
+def outcome(claim: Claim, finding: Finding) -> str:
+    if found := finding.counterexample:
+        return wording.paragraph(claim, finding.statement, found)
+    return wording.searched(finding)
+
+
+def _as_read(claim: Claim, findings: Sequence[Finding]) -> Iterator[d.Block]:
+    rows: list[list[d.Text]] = [["Source", claim.citation]] if claim.citation else []
+    rows += [["Networks", str(claim.networks)], ["Method", str(claim.method)]]
+    rows += [["Assumes", _ASSUMPTIONS[name]] for name in sorted(claim.assumes)]
+    rows += [["When", d.Code(comparison.text)] for comparison in claim.when]
+    rows += [[sentence(s.subject)[:-1], d.Code(s.comparison.text)] for s in claim.statements]
+    yield d.Table(["Part", "Reading"], rows)
+    found = next((f.counterexample for f in findings if f.counterexample), None)
+    about = claim.networks
+    plainest = Network((1,) * (2 + (about.hidden_layers or 1)), bias=bool(about.bias))
+    network = found.witness.shape if found else plainest
+    formulas = claim.formulas(network)
+    used = formulas.constants(*(side for s in claim.statements for side in claim.expressions(s)))
+    if not used:
+        return
+    if claim.library and None in (about.hidden_layers, about.bias):
+        biases = "with" if network.bias else "without"
+        yield d.Paragraph(f"For {counted(len(network.hidden), 'hidden layer')} {biases} biases:")
+    origins = {x: "the claim" if x in claim.constants else "derived" for x in used}
+    rows = [[x.name, d.Code(spelt(formulas.definitions[x])), origins[x]] for x in used]
+    yield d.Table(["Constant", "Formula", "From"], rows)

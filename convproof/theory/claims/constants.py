@@ -1,0 +1,69 @@
+"""A claim's own constants, and those that replace derived ones."""
+
+import keyword
+import unicodedata
+from collections.abc import Mapping
+from graphlib import CycleError
+
+import sympy as sp
+
+from convproof.model.errors import InputError, suggest
+from convproof.model.formula import parse_formula
+from convproof.theory import symbols
+from convproof.theory.claims.comparisons import FUNCTIONS
+from convproof.theory.claims.file import ClaimFile
+from convproof.theory.claims.formulas import Formulas
+from convproof.theory.claims.names import SHADOWABLE
+
+Names = dict[str, sp.Expr]
+
+
+def parse_constants(
+    spec: ClaimFile, derived: Mapping[sp.Symbol, sp.Expr]
+) -> tuple[Names, dict[sp.Symbol, sp.Expr]]:
+    """The names in scope, and the claim's definitions."""
+    taken = {symbol.name: symbol for symbol in derived}
+    _check_names(spec, taken)
+    own = {name: sp.Dummy(name, real=True) for name in spec.constants}
+    names: Names = SHADOWABLE | symbols.NAMES | taken | own
+    texts = {names[name]: text for name, text in (spec.constants | spec.replaces).items()}
+    places = {x: f"[{'constants' if x.is_Dummy else 'replaces'}] {x.name}" for x in texts}
+    constants = {x: parse_value(text, names, places[x]) for x, text in texts.items()}
+    try:
+        order = Formulas({**derived, **constants}).definitions
+    except CycleError as cycle:
+        circle = cycle.args[1][::-1]
+        raise InputError(
+            f"{next(places[x] for x in circle if x in places)} is circular: "
+            f"{' uses '.join(x.name for x in circle)}. Define one of them without the others."
+        ) from None
+    # Plain numbers are put in, so that the limits on powers and sizes see through their names.
+    for symbol in (symbol for symbol in order if symbol in constants):
+        if any(names[used.name].is_number for used in constants[symbol].free_symbols):
+            constants[symbol] = parse_value(texts[symbol], names, places[symbol])
+        if constants[symbol].is_number:
+            names[symbol.name] = constants[symbol]
+    return names, constants
+
+
+def parse_value(text: str | float, names: Names, where: str) -> sp.Expr:
+    return parse_formula(str(text), names=names, functions=FUNCTIONS, where=where)
+
+
+def _check_names(spec: ClaimFile, derived: Mapping[str, sp.Symbol]) -> None:
+    """A constant that took a derived one's name by chance would change the theorem unseen."""
+    for name in spec.constants:
+        plain = name.isidentifier() and unicodedata.normalize("NFKC", name) == name
+        if not plain or keyword.iskeyword(name) or name == "__debug__":
+            raise InputError(f"[constants] {name!r} cannot be a name. Use one such as k or k_2.")
+        if name in symbols.NAMES or name in FUNCTIONS:
+            raise InputError(f"[constants] {name} is built in. Remove it, or choose another name.")
+        if name in derived:
+            raise InputError(
+                f"[constants] {name} is already derived by uses = {spec.uses!r}. "
+                "Move it to [replaces] to change that one, or choose another name."
+            )
+    for name in spec.replaces:
+        if name not in derived:
+            remedy = suggest(name, derived) if derived else "Add uses, or move it to [constants]."
+            raise InputError(f"[replaces] {name!r} is not a derived constant. {remedy}")

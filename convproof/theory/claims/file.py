@@ -1,0 +1,52 @@
+"""The keys of a claim file."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, model_validator
+
+from convproof.model import methods
+from convproof.model.errors import InputError
+from convproof.model.schema import Schema
+
+FORMAT = 1
+_Count = Annotated[int, Field(ge=1, le=8)]
+
+
+class NetworkTable(Schema):
+    kind: Literal["split-complex", "real", "any"] = "split-complex"
+    hidden_layers: _Count | Literal["any"] = 1
+    outputs: _Count | Literal["any"] = 1
+    bias: bool | Literal["any"] = False
+    activation: str = "any"
+    output_activation: str = "any"
+
+
+class MethodTable(Schema):
+    name: str = methods.GradientDescent.name
+    tau: float | None = None
+    beta: str | None = None
+    penalty: float | None = None
+
+
+class ClaimFile(Schema):
+    format: int = Field(FORMAT, ge=1)
+    title: str = ""
+    citation: str = ""
+    concludes: Literal["monotone", "sufficient-decrease", "gradient-decay"] | None = None
+    decrease: str | float | None = None
+    rate: str | float | None = None
+    when: str | None = None
+    assumes: list[Literal["A1", "A2"]] = Field(default=["A1"])
+    uses: str | None = None
+    network: NetworkTable = Field(default_factory=NetworkTable)
+    method: MethodTable = Field(default_factory=MethodTable)
+    constants: dict[str, str | float] = Field(default={}, max_length=100)
+    replaces: dict[str, str | float] = Field(default={})
+    lemmas: dict[str, str] = Field(default={}, max_length=30)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _not_from_a_later_release(cls, document: Any) -> Any:
+        if isinstance(found := document.get("format"), int) and found > FORMAT:
+            raise InputError(f"format is {found}, and this release reads {FORMAT}. Upgrade it.")
+        return document
