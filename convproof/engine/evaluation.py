@@ -18,6 +18,7 @@ from convproof.model.checks import Floats
 from convproof.model.dataset import Dataset
 from convproof.model.network import Network
 
+_STUCK = Row.STUCK.value
 _LEAST_GROUP = 2  # tiles; closing a group costs a pass over the gradient
 
 
@@ -122,7 +123,7 @@ def _join_lanes(plan: Plan, memory: Floats, rows: int) -> None:
     if plan.measures:
         for row in range(plan.offsets[GAUGE], plan.offsets[LAST_GAUGE]):
             everywhere[row] = _largest(memory, row)
-        everywhere[Row.STUCK] = _largest(memory, Row.STUCK.value)
+        everywhere[_STUCK] = _largest(memory, _STUCK)
 
 
 @jitable
