@@ -73,7 +73,7 @@ def pick(
     """
     from convproof.api.pick import pick as search
     from convproof.report import plain
-    from convproof.report.pick.answer import opening
+    from convproof.report.pick.answer import answer, what_was_read
 
     options = {k: v for k, v in context.params.items() if k not in ("file", "out", "json")}
     options |= {"target": _keys(target), "inputs": _keys(inputs), "ignore": _keys(ignore)}
@@ -87,7 +87,7 @@ def pick(
     if json:
         print_json({**result.as_dict(), "report": out / "report.md"})
         return
-    print(_as_flags(plain.render(opening(result)), list(options)))
+    print(_as_flags(plain.render([*what_was_read(result), *answer(result)]), list(options)))
     saved = "model.json has the best weights, and " * bool(result.model)
     print(f"\nThe report is {out / 'report.md'}.\nBeside it, {saved}study.toml repeats the runs.")
 

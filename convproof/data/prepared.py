@@ -54,9 +54,11 @@ class Prepared:
             right = self.labels.decode(outputs) == self.labels.decode(part.targets)
             return np.asarray((right & np.isfinite(outputs).all(axis=-1)).mean(axis=-1))
         outputs = outputs if np.iscomplexobj(part.targets) else outputs.real
+        targets = self.target_scaling.invert(part.targets)
+        unit = abs(targets).max() or 1.0  # so that no square overflows
         with np.errstate(all="ignore"):
-            error = _energy((outputs - part.targets) / self.target_scaling.factor)
-            ratio = error / _energy(self.target_scaling.invert(part.targets))
+            error = _energy((outputs - part.targets) / self.target_scaling.factor / unit)
+            ratio = error / _energy(targets / unit)
             decibels = np.where(error == 0, -np.inf, 10 * np.log10(ratio))
         return np.where(np.isnan(decibels), np.inf, decibels)
 

@@ -10,8 +10,15 @@ import pyarrow.csv
 
 def as_text(cell: Any) -> Any:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads it."""
-    risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    risky = isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@＝＋－＠"))
     return f"'{cell}" if risky else cell
+
+
+def _guarded(column: pd.Series) -> pd.Series:
+    """Arrow needs one type in a column, and a grid may give numbers beside lists or words."""
+    values = column.astype("category")
+    mixed = values.cat.categories.inferred_type.startswith("mixed")
+    return values.map(lambda cell: str(as_text(cell)) if mixed else as_text(cell), "ignore")
 
 
 def csv_file(
@@ -22,7 +29,7 @@ def csv_file(
     def write(file: BinaryIO) -> None:
         for index, page in enumerate([pages] if isinstance(pages, pd.DataFrame) else pages()):
             texts = page.select_dtypes(["object", "str", "category"])
-            guarded = {name: page[name].astype("category").map(as_text) for name in texts}
+            guarded = {name: _guarded(page[name]) for name in texts}
             table = pa.Table.from_pandas(
                 page.assign(**guarded).rename(columns=as_text), preserve_index=False
             )

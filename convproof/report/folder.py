@@ -78,7 +78,8 @@ def _stage(path: Path, content: Content) -> str:
         if callable(content):
             content(file)
         else:
-            file.write(content.encode() if isinstance(content, str) else content)
+            # A file's name need not be valid Unicode, and reports quote it.
+            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
     return _digest(path)
 
 

@@ -27,8 +27,15 @@ def _block(block: d.Block) -> str:
         )
         return "\n".join(line.rstrip() for line in lines)
     if isinstance(block, d.Bullets):
-        return "\n".join(
-            textwrap.fill(f"- {_text(i)}", _WIDTH, subsequent_indent="  ") for i in block.items
-        )
+        return "\n".join(_filled(f"- {_text(item)}", indent="  ") for item in block.items)
     assert not isinstance(block, d.Figure)
-    return textwrap.fill(_text(block.text), _WIDTH, break_on_hyphens=False)
+    if isinstance(block, d.Listing):
+        return "\n".join(map(_text, block.text.splitlines()))
+    return _filled(_text(block.text))
+
+
+def _filled(text: str, indent: str = "") -> str:
+    """A path or a flag stays whole, so that it can be copied."""
+    return textwrap.fill(
+        text, _WIDTH, subsequent_indent=indent, break_on_hyphens=False, break_long_words=False
+    )

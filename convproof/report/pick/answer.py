@@ -1,64 +1,65 @@
-"""The answer of `pick`: what was read, three rates with their standing, and the scores."""
-
-import math
+"""The answer of `pick`: what was read, and three rates with their standing."""
 
 import numpy as np
-import pandas as pd
 
 from convproof.model.activation import Activation
+from convproof.model.checks import Numbers
 from convproof.model.wording import counted, number, safe_rate
 from convproof.report.document import Block, Bullets, Code, Heading, Paragraph, Strong, Table, Text
-from convproof.study.pick.baselines import Score
+from convproof.report.pick.scores import score_blocks, score_text
 from convproof.study.pick.result import Pick
-from convproof.study.reach import beyond_reach
-from convproof.study.tally import CONFIDENCE, interval
+from convproof.study.tally import CONFIDENCE
 from convproof.theory.problem import NotApplicable
+from convproof.theory.reach import output_range
 
 _STANDINGS = {"guaranteed": "proved", "safe": "observed", "fastest": "observed"}
-_FITS = {"constant": "A constant", "linear": "Linear least squares", "network": "The saved network"}
-_TIE = 0.1  # dB
 
 
-def opening(result: Pick) -> list[Block]:
+def answer(result: Pick) -> list[Block]:
     rates = _rates(result) if result.found.test else [Paragraph(_no_rate(result))]
-    return [*_read(result), Heading("Rates"), *rates, *_scores(result)]
+    return [Heading("Rates"), *_unreached(result), *rates, *score_blocks(result)]
 
 
-def score_text(result: Pick, value: float | None) -> str:
-    if value is None or math.isnan(value):
-        return "–"
-    return f"{value:.1%}" if result.job.data.labels else f"{value:z.1f} dB".replace("inf", "∞")
-
-
-def row_at(result: Pick, eta: float) -> pd.Series:
-    return result.summary.set_index("eta").loc[eta]  # type: ignore[return-value]
-
-
-def _read(result: Pick) -> list[Block]:
+def what_was_read(result: Pick) -> list[Block]:
     job, network = result.job, result.job.network
     notes: list[Text] = [*job.data.notes]
     if job.data.held_out is None:
         notes.append("No rows are held out, so the scores say nothing of new data.")
     notes.append(f"The network is {network}, with {counted(network.size, 'weight')}.")
-    if missed := beyond_reach(network.output_activation, job.data.train.targets):
-        remedy = 'Use output_activation = "identity", or scale the targets.'
-        notes.append((Strong(f"{missed}."), f" {remedy}"))
-    elif network.output_activation.is_identity and (
-        missed := beyond_reach(Activation.of("tanh"), job.as_read.train.targets)
+    if network.output_activation.is_identity and (
+        missed := _beyond(Activation.of("tanh"), job.as_read.train.targets)
     ):
         notes.append(f"Its linear output reaches every target. As read, {missed}.")
     return [Heading("Data and network"), Bullets(notes)]
 
 
+def _unreached(result: Pick) -> list[Block]:
+    missed = _beyond(result.job.network.output_activation, result.job.data.train.targets)
+    remedy = ' Use output_activation = "identity" instead, or scale the targets.'
+    return [Paragraph((Strong(f"{missed}."), remedy))] if missed else []
+
+
+def _beyond(activation: Activation, targets: Numbers) -> str:
+    """A clause on the targets outside the activation's range; empty if there are none."""
+    low, high = output_range(activation)
+    parts = [targets.real, targets.imag] if np.iscomplexobj(targets) else [targets]
+    share = np.logical_or.reduce([(part < low) | (part > high) for part in parts]).mean()
+    ends = ", ".join(number(round(end, 9) + 0.0) for end in (low, high))
+    return (
+        f"{number(100 * share, 2)}% of the targets {'have a part' if len(parts) > 1 else 'lie'} "
+        f"outside [{ends}], which the output activation {activation} cannot reach"
+    ) * bool(share)
+
+
 def _rates(result: Pick) -> list[Block]:
-    job, rows = result.job, []
+    job, summary, rows = result.job, result.summary.set_index("eta"), []
     part = "train" if job.data.held_out is None else "held_out"
     for name, eta in result.rates.items():
         if eta is None:
             standing = "not applicable" if name == "guaranteed" else "none found"
             rows.append([name.capitalize(), "–", "–", standing, "–", "–"])
             continue
-        row = row_at(result, eta)
+        row = summary.loc[eta]
         rows.append(
             [
                 name.capitalize(),
@@ -153,56 +154,3 @@ def _no_rate(result: Pick) -> Text:
         f"{number(rates.max())} did the median start lower its error without saturating. Check "
         "the scaling of inputs and targets, the activations, and the size of the starting weights."
     )
-
-
-def _scores(result: Pick) -> list[Block]:
-    data, scores = result.job.data, result.scores
-    width = 2 + (data.held_out is not None)
-    rows = [
-        [_FITS[name], score_text(result, s.train), score_text(result, s.held_out)][:width]
-        for name, s in scores.items()
-    ]
-    said = _verdict(result, scores) if "network" in scores else []
-    if not data.labels:
-        score, limit = result.plain_linear
-        said.append(
-            f"Plain least squares on {len(result.job.as_read.train):,} rows, with no scaling, bias "
-            f"or held-out part, reaches {score_text(result, score)}, and its step limit 2/σ² is "
-            f"{number(limit)}."
-        )
-    return [
-        Heading(data.metric[0].upper() + data.metric[1:]),
-        Table(["Fit", "Training", "Held out"][:width], rows, "scores"),
-        *[Paragraph(" ".join(said))] * bool(said),
-    ]
-
-
-def _verdict(result: Pick, scores: dict[str, Score]) -> list[str]:
-    data, best = result.job.data, result.best
-    assert best
-    sign, rows = 1 if data.higher_is_better else -1, len(data.held_out or data.train)
-    network, linear, constant = (
-        sign * scores[k].decisive for k in ("network", "linear", "constant")
-    )
-    gap = abs(network - linear)
-    where = "On the training rows" if data.held_out is None else "On the held-out rows"
-    by = counted(round(gap * rows), "row") if data.labels else score_text(result, gap)
-    if network == linear or (gap < _TIE and not data.labels):
-        said = [f"{where}, the network does no better than the linear fit."]
-    elif network > linear:
-        said = [f"{where}, the network beats the linear fit by {by}."]
-    else:
-        said = [f"{where}, the linear fit beats the network by {by}."]
-    if network <= constant + _TIE * (not data.labels):
-        said.append("The network does no better than a constant, so it has learnt nothing of use.")
-    if data.labels and data.held_out is not None:
-        low, high = interval(np.array(round(network * rows)), rows)
-        said.append(
-            f"With {rows:,} rows, the network's accuracy has a {CONFIDENCE:.0%} interval of "
-            f"{low:.0%} to {high:.0%}."
-        )
-    return [
-        *said,
-        f"The saved network is the run with the least training error (η = {number(best.eta)}, "
-        f"seed {best.seed}).",
-    ]

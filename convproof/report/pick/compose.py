@@ -1,13 +1,12 @@
 """Put the report of `pick` together, with the files that go beside it."""
 
-import numpy as np
-
 from convproof.model.wording import counted, number
 from convproof.report import canvas as c
 from convproof.report import document as d
 from convproof.report.delimited import csv_file
 from convproof.report.folder import Content
-from convproof.report.pick.answer import opening, score_text
+from convproof.report.pick.answer import answer, what_was_read
+from convproof.report.pick.scores import score_text
 from convproof.report.publish import document_files
 from convproof.report.study.figures import drawable, log_scale
 from convproof.study.pick import model, study_file
@@ -18,11 +17,12 @@ USUAL = (
     *(f"tables/{name}.tex" for name in ("rates", "scores", "tested")),
     *(f"figures/{name}.{kind}" for name in ("rates", "descent") for kind in ("png", "pdf")),
 )
+_SHOWN_BELOW = 10
 _COLOURS = {"guaranteed": c.GREEN, "safe": c.BLUE, "fastest": c.ORANGE}
 
 
 def pick_files(result: Pick) -> dict[str, Content]:
-    blocks = [*opening(result), *_evidence(result), *_reuse(result)]
+    blocks = [*answer(result), *what_was_read(result), *_evidence(result), *_reuse(result)]
     files = document_files(d.Document(result.job.title, blocks))
     files |= {"summary.csv": csv_file(result.summary), study_file.NAME: result.study}
     if result.model:
@@ -62,10 +62,12 @@ def _rates(result: Pick) -> d.Figure:
     pilot, test = result.found.pilot, result.found.test
     assert test
     start = float(next(iter(test.runs.values()))["error_start"].median())
+    # The guaranteed rate is usually far to the left, and would squeeze the rest together.
+    least = min(filter(None, (result.eta_safe, result.eta_fastest))) / _SHOWN_BELOW
     with c.canvas(height=3.2) as drawing:
         axes = drawing.subplots()
         for trials, colour, name in ((pilot, "0.7", "search"), (test, "black", "test")):
-            summary = trials.summary
+            summary = trials.summary[trials.summary["eta"] >= least]
             error = drawable(summary["error_end_median"].clip(upper=start))
             clean = (summary["monotone"] == summary["runs"]).to_numpy()
             for mask, marker, what in ((clean, "o", "none rose"), (~clean, "x", "some rose")):
@@ -74,7 +76,7 @@ def _rates(result: Pick) -> d.Figure:
                     axes.plot(summary["eta"][mask], error[mask], marker, **style)  # type: ignore[arg-type]
         log_scale(axes)
         for (name, eta), dashes in zip(result.rates.items(), ("-", "-", "--"), strict=True):
-            if eta:
+            if eta and eta >= least:
                 label = f"{name}: {number(eta)}"
                 axes.axvline(eta, color=_COLOURS[name], linestyle=dashes, label=label, zorder=0)
         axes.set(xscale="log", xlabel="rate η", ylabel="median error E at the end")
@@ -92,10 +94,9 @@ def _descent(result: Pick) -> d.Figure:
     with c.canvas(height=3.0) as drawing:
         axes = drawing.subplots()
         for name, (_, rows) in zip(names, result.curves.groupby("run"), strict=True):
-            error = rows["error"].to_numpy()
             axes.plot(
                 rows["step"],
-                drawable(np.minimum(error, 100 * error[0])),
+                drawable(rows["error"]),
                 color=_COLOURS[name],
                 label=name,
                 linewidth=0.9 if name == "fastest" else 1.8,

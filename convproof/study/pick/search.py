@@ -10,7 +10,7 @@ are also new. The chances of the attempts are added.
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, takewhile
 
 import numpy as np
 import pandas as pd
@@ -139,14 +139,9 @@ class Trials:
                     self.passes(rate_at(rung))
         return best.eta if (best := self.fastest) else None
 
-    def highest_passed(self, sequence: Iterable[float]) -> float | None:
-        """The last of these rates before one at which some start rises."""
-        passed = None
-        for rate in sorted(sequence):
-            if not self.passes(rate):
-                break
-            passed = rate
-        return passed
+    def passed(self, sequence: Iterable[float]) -> list[float]:
+        """These rates in rising order, up to the first at which some start rises."""
+        return list(takewhile(self.passes, sorted(sequence)))
 
 
 @dataclass(frozen=True)
@@ -182,8 +177,8 @@ def search(
     for first, end in pairwise(ends):
         test = Trials(setting, range(first, end), meter)
         ladder = [] if edge is None else [rate_at(edge + k) for k in range(-_BELOW, _ABOVE + 1)]
-        safe = test.highest_passed({*ladder, quickest, *filter(None, [proved])})
-        if not ladder or (safe or 0) >= ladder[0] or end == ends[-1]:
+        passed = test.passed({*ladder, quickest, *filter(None, [proved])})
+        if not ladder or ladder[0] in passed or end == ends[-1]:
             break
         failed = test.runs[max(test.runs)]
         risers = Trials(unscored, failed.loc[~failed["monotone"], "seed"].tolist(), meter)
@@ -192,4 +187,4 @@ def search(
         test.passes(rate)
     if test.fastest is None:
         return Search(pilot)
-    return Search(pilot, test, safe if safe and test.learns(safe) else None)
+    return Search(pilot, test, max(filter(test.learns, passed), default=None))
