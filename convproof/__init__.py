@@ -20,6 +20,7 @@ _HOMES = {
     "Progress": "model.progress",
     "Runs": "engine.train",
     "SafeStep": "model.methods",
+    "audit": "api.audit",
     "bound": "api.bound",
     "certify": "api.certify",
     "check": "api.check",
