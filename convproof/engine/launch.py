@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -168,25 +169,37 @@ class Job:
 
     def _launch(self, plan: Plan, starts: Floats, eta: Floats, progress: Progress) -> Record:
         work = self._work(plan, starts, eta)
-        Pool(self._kernel(plan, work, progress), plan, work, self.threads, progress).run()
+        if self.device == "cuda":
+            from convproof.engine.cuda import grid
+
+            with _explaining_hooks(self.recipe):
+                grid.run(self.network, self.data, self.recipe, plan, work, progress)
+        else:
+            Pool(self._kernel(plan, work, progress), plan, work, self.threads, progress).run()
         state, peaks, prefix, gauge = np.split(work.results, plan.offsets[1 : GAUGE + 1])
         return Record(state, peaks, prefix, gauge, work.finals, work.history)
 
     def _kernel(self, plan: Plan, work: Work, progress: Progress) -> Callable[..., int]:
         evaluates, advances = _signatures(plan, work)
         evaluate = cache.load(network_module(self.network), evaluates, {}, progress)
-        try:
+        with _explaining_hooks(self.recipe):
             advance = cache.load(self.recipe.module(), advances, self.recipe.hooks, progress)
-        except NumbaError as problem:
-            if not self.recipe.hooks:
-                raise
-            names = " or ".join(hook.__name__ for hook in self.recipe.hooks.values())
-            raise InputError(
-                f"{names} could not be compiled. Use only arithmetic, loops and the functions of "
-                f"convproof.hooks, with where() in place of if. Numba says: {_innermost(problem)}"
-            ) from None
         # The entry point itself: the dispatcher would work out these types again on every call.
         return partial(advance.get_overload(advances), evaluate)
+
+
+@contextmanager
+def _explaining_hooks(recipe: Recipe) -> Iterator[None]:
+    try:
+        yield
+    except NumbaError as problem:
+        if not recipe.hooks:
+            raise
+        names = " or ".join(hook.__name__ for hook in recipe.hooks.values())
+        raise InputError(
+            f"{names} could not be compiled. Use only arithmetic, loops and the functions of "
+            f"convproof.hooks, with where() in place of if. Numba says: {_innermost(problem)}"
+        ) from None
 
 
 def _innermost(problem: Exception) -> str:

@@ -1,0 +1,101 @@
+"""Threads of a GPU over runs, as `pool.py` sets the CPU's threads over them."""
+
+import time
+import warnings
+from typing import Any
+
+import numpy as np
+
+from convproof.engine.bench import SIGNAL, Plan, Row, Work
+from convproof.engine.cuda.compiler import cuda, kernel_for
+from convproof.engine.kernel import Cursor
+from convproof.engine.lanes import SAMPLES
+from convproof.engine.recipe import Recipe
+from convproof.model.checks import Floats
+from convproof.model.dataset import Dataset
+from convproof.model.errors import InputError
+from convproof.model.network import Network
+from convproof.model.progress import Progress
+
+WARP = 32
+BLOCK = 64  # small, so that a few thousand runs reach every multiprocessor
+_MOST_THREADS = 1 << 18  # about what the largest cards hold at once
+_SLICE = 0.1  # seconds in a kernel between looks at the outside world
+
+
+def for_one_lane(plan: Plan, network: Network, data: Dataset) -> Plan:
+    """`plan` with tiles of one sample, all in one group."""
+    targets, inputs = network.to_components(data.targets), network.to_components(data.inputs)
+    samples = np.column_stack([targets, np.ones(len(data)), inputs])
+    rows = np.diff(plan.offsets)
+    rows[SIGNAL:] //= SAMPLES
+    return plan._replace(
+        offsets=np.cumsum([0, *rows], dtype=np.int64),
+        data=samples.ravel(),
+        tiles=len(samples),
+        group_tiles=len(samples),
+        by_sample=False,
+    )
+
+
+def arguments(plan: Plan, work: Work, threads: int, upload: Any) -> list[Any]:
+    """The kernel's arguments up to its budget. Each thread has a stretch of the runs."""
+    runs = len(work.eta)
+    memory = np.zeros((plan.offsets[-1], threads))
+    memory[Row.RUN] = -1.0
+    cursors = np.zeros((len(Cursor), threads), np.int64)
+    cursors[Cursor.NEXT] = np.minimum(np.arange(threads) * -(-runs // threads), runs)
+    cursors[Cursor.END] = np.append(cursors[Cursor.NEXT, 1:], runs)
+    values = *plan, *work, memory, cursors
+    return [upload(value) if isinstance(value, np.ndarray) else value for value in values]
+
+
+def run(
+    network: Network, data: Dataset, recipe: Recipe, plan: Plan, work: Work, progress: Progress
+) -> None:
+    """Train all of `work`, in launches short enough for Ctrl-C and for a display's watchdog."""
+    if not cuda.is_available():
+        raise InputError(
+            "device is cuda, but no NVIDIA GPU with a working driver was found. "
+            "See what nvidia-smi says, or use the device cpu."
+        )
+    kernel, plan = kernel_for(network, recipe), for_one_lane(plan, network, data)
+    if not kernel.overloads:
+        progress.say("Compiling a GPU kernel for this kind of network and method")
+    runs, threads = len(work.eta), _count_threads(plan, work)
+    *values, memory, cursors = arguments(plan, work, threads, _upload)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*under-utilization")  # the runs are what they are
+        launch = kernel[-(-threads // BLOCK), BLOCK]
+    budget, finished = 1, 0
+    while finished < runs:
+        began = time.perf_counter()
+        launch(*values, memory, cursors, budget)
+        finished = int(cursors[Cursor.FINISHED.value].copy_to_host().sum())
+        elapsed = max(time.perf_counter() - began, 1e-6)
+        budget = 1 + int(min(budget * _SLICE / elapsed, 4 * budget))
+        state = memory[: Row.STEP + 1].copy_to_host()
+        made = np.maximum(state[Row.STEP], 0.0) @ (state[Row.RUN] >= 0)
+        progress.update(finished + made / max(plan.steps, 1), runs)
+    done = Work(*values[len(plan) :])
+    for name in ("results", "finals", "history"):
+        if getattr(work, name).size:
+            getattr(done, name).copy_to_host(getattr(work, name))
+
+
+def _upload(array: Floats) -> Any:
+    """An empty array is never read, and goes as one element: a driver may refuse zero bytes."""
+    return cuda.to_device(array if array.size else np.zeros((1,) * array.ndim, array.dtype))
+
+
+def _count_threads(plan: Plan, work: Work) -> int:
+    """Whole warps, so that every row of the memory is aligned, and as many as there is room for."""
+    free = cuda.current_context().get_memory_info().free
+    room = min(0.8 * free - plan.data.nbytes - sum(array.nbytes for array in work), 2**31)
+    fitting = int(room // (8 * WARP * plan.offsets[-1]))
+    if fitting < 1:
+        raise InputError(
+            f"these runs do not fit in the GPU's {free / 1e6:,.0f} MB of free memory. "
+            "Use fewer runs in one call, a smaller network, or the device cpu."
+        )
+    return WARP * min(fitting, -(-len(work.eta) // WARP), _MOST_THREADS // WARP)

@@ -1,0 +1,41 @@
+"""Calls that are made on both devices. As a script, it saves what "cuda" gives for each."""
+
+import pickle
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import convproof as cp
+from tests.problems import XOR, XOR_NET, random_data
+
+DEEP = cp.Network((2, 3, 2, 2), "real", bias=True)
+
+
+def xor(method, eta, steps=8, scale=0.5, **options):
+    weights = XOR_NET.initial_weights(range(len(eta)), scale)
+    return (XOR_NET, XOR, method), {"eta": eta, "weights": weights, "steps": steps, **options}
+
+
+CASES = {
+    "rise, overflow, history": xor(cp.GradientDescent(), [0.01, 0.2, 0.9, 1e300], history=3),
+    "more runs than threads": xor(cp.GradientDescent(), np.geomspace(0.1, 2, 35), 2, stop="rise"),
+    "saturated": xor(cp.GradientDescent(), [0.1, 0.1], 1, scale=1e4),
+    "line search": xor(cp.ArmijoConjugateGradient(), [1.0, 8.0], 4, target_error=1.1),
+    "deep, real, penalty": (
+        (DEEP, random_data(DEEP, 9), cp.GradientDescent(penalty=0.01)),
+        {"eta": [0.01, 0.05], "weights": DEEP.initial_weights(range(2)), "steps": 4},
+    ),
+}
+
+
+def train(name, device):
+    arguments, options = CASES[name]
+    return cp.train(*arguments, **options, device=device)
+
+
+if __name__ == "__main__":
+    from convproof.engine.cuda import grid
+
+    grid._MOST_THREADS = grid.WARP
+    Path(sys.argv[1]).write_bytes(pickle.dumps({name: train(name, "cuda") for name in CASES}))
