@@ -7,14 +7,13 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from convproof.model import limits
 from convproof.model.checks import whole_number
 from convproof.model.dataset import Dataset
 from convproof.model.errors import InputError
 from convproof.model.network import Network
 from convproof.model.progress import SILENT, Progress
 from convproof.proof.hunt.confirm import Evidence
-from convproof.proof.hunt.search import MAX_TRIALS, NOT_REFUTED, Finding, hunt, overall
+from convproof.proof.hunt.search import NOT_REFUTED, Finding, checked_options, hunt, overall
 from convproof.report import folder
 from convproof.report.check import compose, wording
 from convproof.theory.claims.claim import Claim
@@ -110,10 +109,7 @@ def check(
     seed: of the search.
     out: a folder for the report and the stand-alone script. By default nothing is written.
     """
-    read, seed = read_claim(claim), whole_number("seed", seed, 0)
-    if trials is not None:
-        trials = whole_number("trials", trials, 1)
-        limits.refuse_above(MAX_TRIALS, trials, "trials", "Use fewer, with several seeds.")
+    read, (trials, seed) = read_claim(claim), checked_options(trials, seed)
     problem, within = _problem(read, study, data, setting)
     if out is not None:
         scripts = [compose.script_name(read, statement) for statement in read.statements]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from convproof.model.checks import Floats, Numbers
 from convproof.model.methods import GradientDescent
-from convproof.model.wording import counted
+from convproof.model.wording import counted, number
 from convproof.proof.hunt.confirm import examine
 from convproof.proof.hunt.scores import VIOLATION, Runs, score
 from convproof.proof.hunt.witness import Witness
@@ -96,7 +96,9 @@ class ClaimJudge:
                 value = float(scope(name))
             texts = spelt(formula), as_latex(named(formula)), "", ""
             rule = "as the claim defines it" if name in self.claim.constants else "derived"
-            self.rung.constants.append(Constant(name.name, "claim", *texts, value, (rule,)))
+            self.rung.constants.append(
+                Constant(name.name, "claim", *texts, value, number(value, 7), (rule,))
+            )
 
     def _fault(self) -> str:
         if fault := self.claim.fault(self.setting.problem, self.setting.method):

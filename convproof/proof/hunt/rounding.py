@@ -62,7 +62,7 @@ def _candidates(
     numbers, top = _flatten(witness), None
     is_rate = place == len(numbers) - 1
     for value in _rounder(float(numbers[place])):
-        if value <= 0 and (is_rate or place < len(witness.scales)):
+        if math.isinf(value) or (value <= 0 and (is_rate or place < len(witness.scales))):
             continue
         numbers[place] = value
         candidate = _rebuild(witness, numbers)

@@ -78,7 +78,7 @@ def score(
             distance = np.abs(left - right) / (np.abs(left) + np.abs(right))
             met, missed = met & holds, missed + np.where(holds, 0.0, distance)
         now = np.where(met, gaps, BLURRED - 0.5 - missed)
-        better = (now > best) & (eta > 0)
+        better = (now > best) & (eta > 0) & np.isfinite(moves[0].after.error + eta)
         best, steps = np.where(better, now, best), np.where(better, moves[0].n, steps)
     return best, steps
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from convproof.model import limits
+from convproof.model.checks import whole_number
 from convproof.model.errors import InputError
 from convproof.model.progress import SILENT, Progress
 from convproof.proof.hunt.confirm import Evidence, examine
@@ -21,8 +22,8 @@ from convproof.theory.problem import Problem
 
 REFUTED, ON_PREFIX, NOT_REFUTED = "refuted", "refuted-on-prefix", "not-refuted"
 TRIALS = 400_000  # by default, for a statement that one step can break
-MAX_TRIALS = 100_000_000
 
+_MAX_TRIALS = 100_000_000
 _GENERATIONS = 18  # in one round
 _POLISH = 5  # generations after a violation, to widen it and tame its numbers
 _REVISIT = 4  # every so many rounds go back to a family that came close
@@ -64,6 +65,13 @@ class Finding:
 def overall(findings: Sequence[Finding]) -> str:
     """The gravest verdict."""
     return min((f.verdict for f in findings), key=(REFUTED, ON_PREFIX, NOT_REFUTED).index)
+
+
+def checked_options(trials: object, seed: object) -> tuple[int | None, int]:
+    """A caller's `trials` and `seed`."""
+    count = None if trials is None else whole_number("trials", trials, 1)
+    limits.refuse_above(_MAX_TRIALS, count or 0, "trials", "Use fewer, with several seeds.")
+    return count, whole_number("seed", seed, 0)
 
 
 def hunt(
@@ -143,7 +151,7 @@ class _Search:
         return max(measured, key=lambda e: (e.violated, np.nan_to_num(e.ratio)), default=None)
 
     def perfect(self, found: Population, evidence: Evidence) -> Evidence:
-        """Show the hypotheses for all steps if that can be done, and then make the witness plain."""
+        """Show the hypotheses for all steps if that can be done. Then make the witness plain."""
         for family in () if evidence.invariant else self.space.provable(found.family):
             if lasting := self._attempt(family, found, lasting=True, rounds=4):
                 found, evidence = lasting

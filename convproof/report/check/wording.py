@@ -144,9 +144,9 @@ def _lasting(evidence: Evidence) -> str:
             how = "d is the exact solution of the linear system η∇E(W⁰) = W⁰, so W¹ = 0"
         return f"The weights stay within {bounds} at every step: {how}, and there the run stays."
     return (
-        f"The weights are shown to stay within {bounds} only up to that step. So no proof that goes "
-        "step by step can be right. The theorem itself could survive, if the weights of this run "
-        "later grow until its hypothesis fails."
+        f"The weights are shown to stay within {bounds} only up to that step. So no proof that "
+        "goes step by step can be right. The theorem itself could survive, if the weights of this "
+        "run later grow until its hypothesis fails."
     )
 
 

@@ -96,7 +96,7 @@ class Claim:
     """Read one with `read_claim`. `when` holds the hypotheses beyond `assumes`."""
 
     name: str
-    title: str
+    given_title: str
     citation: str
     networks: Networks
     method: Method
@@ -108,6 +108,10 @@ class Claim:
     _formulas: dict[tuple[int, bool], Formulas] = field(
         default_factory=dict, init=False, repr=False
     )
+
+    @property
+    def title(self) -> str:
+        return self.given_title or self.name
 
     def formulas(self, network: Network) -> Formulas:
         """The constants, for a network of this depth and with or without biases."""

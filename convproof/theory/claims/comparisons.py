@@ -47,7 +47,10 @@ def parse_comparisons(text: str, names: Mapping[str, sp.Expr], where: str) -> li
     if len(text) > MAX_LENGTH:
         raise InputError(f"{where} has {len(text)} characters. Shorten it to {MAX_LENGTH}.")
     source = " ".join(text.translate(_TYPED_SIGNS).split())
-    if stray := re.search(r"\b(or|not)\b|[=&|,](?![^(]*\))", _RELATION.sub(" ", source)):
+    outside = _RELATION.sub(" ", source)
+    while (shorter := re.sub(r"\([^()]*\)", " ", outside)) != outside:
+        outside = shorter
+    if stray := re.search(r"\b(or|not)\b|!?=|[&|,]", outside):
         raise InputError(
             f"{where} {text!r}: {stray[0]!r} cannot be used here. Compare with <, <=, >, >= or ==, "
             "and join comparisons with 'and'."

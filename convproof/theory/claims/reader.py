@@ -90,10 +90,8 @@ def _build(spec: ClaimFile, name: str) -> Claim:
     used = formulas.needs(*hypotheses, *(x for s in statements for x in s.comparison.sides))
     assumes = frozenset(spec.assumes) | ({"A1"} if symbols.c1 in used else set())
     networks, method = _networks(spec.network, "A1" in assumes), _method(spec.method)
-    title = spec.title or name
-    return Claim(
-        name, title, spec.citation, networks, method, assumes, when, statements, constants, library
-    )
+    about = name, spec.title, spec.citation
+    return Claim(*about, networks, method, assumes, when, statements, constants, library)
 
 
 def _conclusion(spec: ClaimFile, names: Names) -> Iterator[Statement]:

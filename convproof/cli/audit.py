@@ -1,0 +1,33 @@
+"""`convproof audit`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import typer
+
+from convproof.cli.check import Seed, Trials
+from convproof.cli.terminal import REFUTED, Json, Out, print_json, progress_bar
+
+
+def audit(trials: Trials = None, seed: Seed = 0, out: Out = None, as_json: Json = False) -> None:
+    """Go through the 2009 proof step by step, as printed and as corrected.
+
+    Writes the report and its counterexamples, by default to reports/audit. Exits with 1 only if a
+    corrected step fails.
+    """
+    from convproof.api import audit as api
+    from convproof.report import plain
+    from convproof.report.audit.compose import overview, shares
+
+    with progress_bar("Auditing") as progress:
+        folder = out or Path("reports", "audit")
+        result = api.audit(trials=trials, seed=seed, out=folder, progress=progress)
+    report = result.files["report.md"]
+    if as_json:
+        losses = [{"step": step, "bound": x, "factor": k} for step, x, k in shares(result.losses)]
+        steps = [asdict(row) for row in result.rows]
+        print_json({"ok": bool(result), "steps": steps, "losses": losses, "report": report})
+    else:
+        print(f"{plain.render(overview(result))}\n\nThe report is {report}.")
+    if not result:
+        raise typer.Exit(REFUTED)

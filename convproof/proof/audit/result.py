@@ -1,0 +1,101 @@
+"""The whole audit, and one row for each step of the proof."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from convproof.proof.audit.identities import Identity
+from convproof.proof.audit.inequalities import Inequality, Tested
+from convproof.proof.audit.limits import Fact
+from convproof.proof.audit.losses import Losses
+from convproof.proof.hunt.search import NOT_REFUTED, REFUTED
+
+HOLDS, UNDECIDED = "holds", "undecided"
+SYMBOLIC, SEARCH, WRITTEN = "symbolic", "search", "written proof"
+
+
+@dataclass(frozen=True)
+class Standing:
+    """`ratio` is the left side over the right: the largest found, or else the counterexample's."""
+
+    verdict: str
+    basis: str
+    ratio: float = math.nan
+    causes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Row:
+    step: str
+    says: str
+    printed: Standing
+    corrected: Standing
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit:
+    """True in an `assert` if every corrected step holds."""
+
+    identities: Sequence[Identity]
+    inequalities: Sequence[Inequality]
+    alone: Mapping[str, Tested]  # statement (i), with just this constant as printed
+    cycle: Sequence[Fact]
+    escape: Sequence[Fact]
+    losses: Losses
+    trials: int
+    seed: int
+    files: Mapping[str, Path] = field(default_factory=dict)
+
+    @property
+    def rows(self) -> list[Row]:
+        """In the paper's order, and the theorem last."""
+        rows = [
+            Row(x.label, x.says, _symbolic(x.printed), _symbolic(x.corrected))
+            for x in self.identities
+        ]
+        rows += [
+            Row(x.label, x.says, _searched(x.printed), _searched(x.corrected))
+            for x in self.inequalities
+        ]
+        rows.sort(key=lambda row: (row.step[0] != "(", *map(int, re.findall(r"\d+", row.step)[:2])))
+        # Corrected, (ii) and (iii) follow from (5.22) as the paper argues.
+        (decrease,) = (row.corrected for row in rows if row.step == "(5.22)")
+        follows = Standing(HOLDS if decrease.verdict == HOLDS else UNDECIDED, WRITTEN)
+        converges = "Wⁿ converges under (A3); corrected, if it also stays bounded"
+        return [
+            *rows,
+            Row("Theorem 3.1 (ii)", "∇E(Wⁿ) → 0", _written(self.cycle, "c0"), follows),
+            Row("Theorem 3.1 (iii)", converges, _written(self.escape, "w unbounded"), follows),
+        ]
+
+    @property
+    def broken(self) -> list[str]:
+        """The corrected steps that do not hold."""
+        return [row.step for row in self.rows if row.corrected.verdict != HOLDS]
+
+    def __bool__(self) -> bool:
+        return not self.broken
+
+    def __repr__(self) -> str:
+        rows = self.rows
+        printed = sum(row.printed.verdict != HOLDS for row in rows)
+        corrected = ", ".join(self.broken) or "none"
+        return f"Audit({len(rows)} steps: {printed} fail as printed, and {corrected} as corrected)"
+
+
+def _symbolic(holds: bool) -> Standing:
+    return Standing(HOLDS if holds else REFUTED, SYMBOLIC)
+
+
+def _searched(tested: Tested) -> Standing:
+    finding = tested.finding
+    verdict = HOLDS if finding.verdict == NOT_REFUTED else finding.verdict
+    return Standing(verdict, SEARCH, finding.closest, tested.causes)
+
+
+def _written(facts: Sequence[Fact], cause: str) -> Standing:
+    if all(fact.confirmed for fact in facts):
+        return Standing(REFUTED, WRITTEN, causes=(cause,))
+    return Standing(UNDECIDED, WRITTEN)

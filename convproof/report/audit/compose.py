@@ -1,0 +1,153 @@
+"""Put the audit's report together, with a script for each counterexample."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+
+import numpy as np
+
+from convproof.model.wording import number
+from convproof.proof.audit import losses
+from convproof.proof.audit.inequalities import STATED, TRIALS, Tested
+from convproof.proof.audit.limits import Fact
+from convproof.proof.audit.result import HOLDS, SYMBOLIC, WRITTEN, Audit, Standing
+from convproof.report import document as d
+from convproof.report.audit import prose
+from convproof.report.check import wording
+from convproof.report.check.script import script
+from convproof.report.folder import Content
+from convproof.report.publish import document_files
+from convproof.theory import zhang2009
+from convproof.theory.claims.reader import read_claim
+from convproof.theory.values import as_latex, as_text
+
+
+def audit_files(audit: Audit) -> dict[str, Content]:
+    theorem = {f"{name} alone": tested for name, tested in audit.alone.items()}
+    steps = {step.label: step.printed for step in audit.inequalities}
+    theorem = {"The threshold": steps.pop(STATED), **theorem}
+    steps |= {f"{step.label}, corrected": step.corrected for step in audit.inequalities}
+    options = f" --trials {audit.trials}" * (audit.trials != TRIALS)
+    command = f"convproof audit{options}" + f" --seed {audit.seed}" * bool(audit.seed)
+    blocks = [
+        d.Paragraph(f"{read_claim('zhang2009-stated').citation}. {prose.SOURCE}"),
+        *_summary(audit),
+        d.Heading("The corrections"),
+        d.Bullets(prose.CORRECTIONS),
+        _constants(),
+        d.Heading("Step by step"),
+        d.Paragraph(prose.NOTATION),
+        _steps(audit, in_full=True),
+        d.Paragraph(prose.READING.format(trials=audit.trials)),
+        d.Heading("Where the bound loses its factor"),
+        d.Paragraph(prose.LOSSES),
+        _losses(audit.losses),
+        d.Heading("Counterexamples to statement (i)"),
+        d.Paragraph("Each of three slips breaks it alone. Each script needs only mpmath."),
+        *_counterexamples(theorem),
+        *_written("A counterexample to statement (ii)", prose.CYCLE, audit.cycle),
+        *_written("A counterexample to statement (iii)", prose.ESCAPE, audit.escape),
+        d.Heading("Counterexamples to the steps"),
+        *_counterexamples(steps),
+        d.Heading("Typos and readings"),
+        d.Bullets([*_typos(audit), *prose.TYPOS]),
+        d.Paragraph([f"Made by convproof {version('convproof')}: ", d.Code(command)]),
+    ]
+    files = document_files(d.Document("An audit of the 2009 convergence proof", blocks))
+    for label, tested in (theorem | steps).items():
+        if found := tested.finding.counterexample:
+            files[_script_name(label)] = script(tested.claim, tested.finding.statement, found)
+    return files
+
+
+def overview(audit: Audit) -> list[d.Block]:
+    """For a terminal."""
+    return [_steps(audit, in_full=False), *_summary(audit)]
+
+
+def shares(found: losses.Losses) -> list[tuple[str, str, float]]:
+    """Each stage's step, its bound and its factor."""
+    return [(*stage, float(k)) for stage, k in zip(losses.STAGES, found.means, strict=True)]
+
+
+def _summary(audit: Audit) -> Iterator[d.Block]:
+    rows, found = audit.rows, audit.losses
+    refuted = sum(row.printed.verdict.startswith("refuted") for row in rows)
+    corrected = "With the corrections, every one holds."
+    if audit.broken:
+        corrected = f"Even as corrected, these do not hold: {'; '.join(audit.broken)}."
+    yield d.Paragraph(
+        d.Strong(f"As printed, {refuted} of the {len(rows)} steps tested are refuted. {corrected}")
+    )
+    yield d.Paragraph(prose.FAIRNESS)
+    largest = sorted(shares(found), key=lambda share: -share[2])[:3]
+    parts = "; ".join(f"{k:.1f} in bounding {bound}" for _, bound, k in largest)
+    yield d.Paragraph(
+        f"On the paper's XOR example the error first rises at η = {number(np.median(found.edges))} "
+        f"(the median of {len(found.edges)} starts, over {losses.STEPS:,} steps, with rates 1% "
+        f"apart). That is {number(found.total)} times 1/c8. The largest factors are {parts}."
+    )
+
+
+def _steps(audit: Audit, in_full: bool) -> d.Table:
+    rows = [
+        [row.step, *[row.says] * in_full, _standing(row.printed), _standing(row.corrected)]
+        for row in audit.rows
+    ]
+    return d.Table(["Step", *["Says"] * in_full, "As printed", "Corrected"], rows, "steps")
+
+
+def _standing(standing: Standing) -> str:
+    verdict = wording.VERDICTS.get(standing.verdict, standing.verdict)
+    if standing.causes:
+        return f"{verdict}: {', or '.join(standing.causes)}"
+    if standing.basis == SYMBOLIC:
+        return f"{verdict} (symbolic)"
+    if standing.basis == WRITTEN:
+        return verdict + ", by (5.22)" * (standing.verdict == HOLDS)
+    return verdict if math.isnan(standing.ratio) else f"{verdict} ({wording.ratio(standing.ratio)})"
+
+
+def _constants() -> d.Table:
+    printed, corrected = (
+        zhang2009.derive(r).steps for r in (zhang2009.PRINTED, zhang2009.CORRECTED)
+    )
+    rows: list[list[d.Text]] = []
+    for before, after in zip(printed, corrected, strict=True):
+        old, new = (d.Formula(as_text(s.formula), as_latex(s.formula)) for s in (before, after))
+        rows.append([before.symbol.name, before.equation, old, "the same" if old == new else new])
+    return d.Table(["Constant", "From", "As printed", "Corrected"], rows, "constants")
+
+
+def _losses(found: losses.Losses) -> d.Table:
+    ranges = zip(found.factors.min(axis=0), found.factors.max(axis=0), strict=True)
+    rows = [
+        [step, bound, f"{factor:.2f}", f"{least:.2f} to {most:.2f}"]
+        for (step, bound, factor), (least, most) in zip(shares(found), ranges, strict=True)
+    ]
+    whole = found.factors.prod(axis=1)
+    rows.append(["All", "", f"{found.total:.0f}", f"{whole.min():.0f} to {whole.max():.0f}"])
+    return d.Table(["Step", "What is bounded", "Factor", "Over the starts"], rows, "losses")
+
+
+def _counterexamples(tested: dict[str, Tested]) -> Iterator[d.Block]:
+    for label, each in tested.items():
+        if found := each.finding.counterexample:
+            told = " ".join(wording.account(each.claim, each.finding.statement, found))
+            yield d.Paragraph([d.Strong(f"{label}."), f" {told} ", d.Code(_script_name(label))])
+
+
+def _script_name(label: str) -> str:
+    return f"scripts/{'-'.join(re.findall(r'[a-z0-9.]+', label.lower()))}.py"
+
+
+def _written(title: str, proof: Sequence[d.Text], facts: Sequence[Fact]) -> Iterator[d.Block]:
+    *argument, repair = map(d.Paragraph, proof)
+    rows = [[fact.text, "confirmed" if fact.confirmed else "NOT confirmed"] for fact in facts]
+    yield from (d.Heading(title), *argument)
+    yield from (d.Table(["Finite fact", "In exact or ball arithmetic"], rows), repair)
+
+
+def _typos(audit: Audit) -> list[str]:
+    return [f"{x.label}: {x.correction}." for x in audit.identities if not x.printed]
