@@ -8,7 +8,7 @@ would disagree: it selects with `where`.
 
 from typing import Any
 
-from convproof.engine.jit import jitable
+from convproof.engine.jit import summing
 
 Number = Any  # a float, a ball, or one float per lane
 Mask = Any  # a bool, or one per lane
@@ -55,7 +55,7 @@ def per_sample(value: Number) -> Number:
     return value
 
 
-@jitable
+@summing
 def dot(a: Buffer, b: Buffer) -> Number:
     """The inner product of two buffers."""
     total = a[0] * b[0]

@@ -12,8 +12,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from convproof.engine.arithmetic import Buffer
-from convproof.engine.backprop import tape_length
-from convproof.engine.lanes import LANES, SAMPLES, TILE
+from convproof.engine.lanes import LANES, SAMPLES, TILE, WIDTH
 from convproof.engine.strips import Strip, make_strip
 from convproof.model.checks import Floats
 from convproof.model.network import Network
@@ -131,11 +130,13 @@ class Plan(NamedTuple):
     parts: int
     bias: int
     offsets: Integers  # the first row of each buffer of `Bench`, and the end
-    # The data: `groups` groups of up to `group_tiles` tiles, `tiles` in all.
+    # The data: `tiles` tiles of samples, in groups of up to `group_tiles`.
     data: Floats
+    samples: int
     tiles: int
     group_tiles: int
     by_sample: bool  # all lanes hold one network, and each lane one group of samples
+    lanes: int  # floats in a row of the memory: WIDTH, or 1 for a large network
     # The method:
     settings: Floats
     penalty: float
@@ -168,8 +169,8 @@ class Work(NamedTuple):
     history: Floats  # (runs, points, 4)
 
 
-def offsets(network: Network, memory: int) -> Integers:
-    """Where each buffer starts, in rows of WIDTH floats."""
+def offsets(network: Network, memory: int, tape: int) -> Integers:
+    """Where each buffer starts, in rows of one float per lane."""
     size, depth = network.size * network.parts, len(network.layers) - 1
     rows = dict.fromkeys(Bench._fields, size)
     rows["state"] = len(Row)
@@ -177,23 +178,32 @@ def offsets(network: Network, memory: int) -> Integers:
     rows["gauge"] = rows["last_gauge"] = 2 * depth
     rows["total"] = 1
     rows["memory"] = rows["saved_memory"] = memory * size
-    rows["signal"] = rows["slope"] = SAMPLES * tape_length(network.layers, network.parts)
+    rows["signal"] = rows["slope"] = tape
     return np.cumsum([0, *rows.values()], dtype=np.int64)
 
 
-@intrinsic
-def lay_out(_: Any, memory: Any, starts: Any) -> Any:
-    """The `Bench` over `memory`, given the `offsets`."""
-    items = [TILE if i >= SIGNAL else LANES for i in range(len(Bench._fields))]
-    result = types.NamedTuple([Strip(item) for item in items], Bench)
+def _lay_out(number: Strip, signal: Strip) -> Any:
+    """A function of (memory, offsets) that gives the `Bench`, with buffers of these types."""
+    kinds = [signal if i >= SIGNAL else number for i in range(len(Bench._fields))]
+    result = types.BaseTuple.from_types(kinds, Bench)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        memory, starts = signature.args
         table = context.make_array(starts)(context, builder, args[1]).data
-        rows = [builder.load(cgutils.gep(builder, table, i)) for i in range(len(items) + 1)]
+        rows = [builder.load(cgutils.gep(builder, table, i)) for i in range(len(kinds) + 1)]
         strips = []
-        for item, (first, end) in zip(items, pairwise(rows), strict=True):
-            size = builder.udiv(builder.sub(end, first), first.type(item.count // LANES.count))
-            strips.append(make_strip(context, builder, memory, args[0], item, first, size))
+        for kind, (first, end) in zip(kinds, pairwise(rows), strict=True):
+            size = builder.udiv(
+                builder.sub(end, first), first.type(SAMPLES if kind.item == TILE else 1)
+            )
+            strips.append(make_strip(context, builder, memory, args[0], kind, first, size))
         return context.make_tuple(builder, result, strips)
 
-    return result(memory, starts), emit
+    def lay_out(_: Any, memory: Any, starts: Any) -> Any:
+        return result(memory, starts), emit
+
+    return intrinsic(lay_out)
+
+
+lay_out = _lay_out(Strip(LANES, WIDTH), Strip(TILE, WIDTH))
+lay_out_alone = _lay_out(Strip(types.float64, 1), Strip(types.float64, 1))  # one large network

@@ -7,10 +7,10 @@ hold one network and take a group each. So a run's result does not depend on the
 
 import numpy as np
 
-from convproof.engine.arithmetic import anywhere, raise_peak, where, zero_like
+from convproof.engine.arithmetic import Buffer, Number, anywhere, raise_peak, where, zero_like
 from convproof.engine.backprop import Wiring, backward, first_input, forward
 from convproof.engine.bench import GAUGE, GRADIENT, LAST_GAUGE, Bench, Plan, Row, lay_out
-from convproof.engine.jit import jitable
+from convproof.engine.jit import jitable, summing
 from convproof.engine.lanes import SAMPLES, WIDTH
 from convproof.engine.rounding import Scale
 from convproof.engine.strips import aligned_zeros, lanes_at, spread, tiles_at
@@ -28,17 +28,22 @@ def count_tiles(data: Dataset) -> tuple[int, int]:
     return tiles, max(-(-tiles // WIDTH), min(tiles, _LEAST_GROUP))
 
 
-def pack(network: Network, data: Dataset, by_sample: bool) -> Floats:
-    """The data in the order in which `evaluate` copies it to the tape.
+def sample_table(network: Network, data: Dataset, count: int) -> Floats:
+    """`count` rows, each of a sample's targets, its weight in the sum, and its inputs.
 
-    Tiles are filled up with copies of the last sample, whose weight in the sum is zero.
+    The table is filled up with copies of the last sample, whose weight is zero.
     """
-    tiles, group_tiles = count_tiles(data)
     targets, inputs = network.to_components(data.targets), network.to_components(data.inputs)
-    count = SAMPLES * (WIDTH * group_tiles if by_sample else tiles)
     table = np.column_stack([targets, np.ones(len(data)), inputs])
     table = np.pad(table, [(0, count - len(data)), (0, 0)], mode="edge")
     table[len(data) :, targets.shape[1]] = 0.0
+    return table
+
+
+def pack(network: Network, data: Dataset, by_sample: bool) -> Floats:
+    """The data in the order in which `evaluate` copies it to the tape."""
+    tiles, group_tiles = count_tiles(data)
+    table = sample_table(network, data, SAMPLES * (WIDTH * group_tiles if by_sample else tiles))
     if not by_sample:
         return table.reshape(tiles, SAMPLES, -1).transpose(0, 2, 1).ravel().copy()
     packed = aligned_zeros(table.size // WIDTH)
@@ -54,9 +59,7 @@ def evaluate(net: Wiring, plan: Plan, memory: Floats) -> None:
     zero = zero_like(bench.total[0])
     weight = first_input(net.layers, net.parts) - 1
     columns = weight + 1 + net.parts * net.layers[0]
-    if plan.measures:
-        for i in range(len(bench.gauge)):
-            bench.gauge[i] = zero
+    clear_gauges(plan, bench, zero)
     tile, tiles, total = 0, plan.group_tiles if plan.by_sample else plan.tiles, zero
     while tile < tiles:
         opening, end, squares = tile == 0, min(tile + plan.group_tiles, tiles), zero
@@ -73,7 +76,7 @@ def evaluate(net: Wiring, plan: Plan, memory: Floats) -> None:
                     bench.signal[i] = spread(plan.data, (tile * columns + i) * SAMPLES)
             forward(net, bench.weights, bench.signal, bench.slope, zero)
             if plan.measures:
-                _measure(net, plan, bench, columns)
+                measure(plan, bench, bench.signal, bench.slope, columns, net.parts)
             squares += backward(net, bench.weights, sums, bench.signal, bench.slope, zero)
             tile += 1
         total += squares
@@ -82,6 +85,19 @@ def evaluate(net: Wiring, plan: Plan, memory: Floats) -> None:
     bench.total[0] = total
     if plan.by_sample:
         _join_lanes(plan, memory, len(bench.gradient) + 1)
+    finish(plan, bench)
+
+
+@jitable
+def clear_gauges(plan: Plan, bench: Bench, zero: Number) -> None:
+    if plan.measures:
+        for i in range(len(bench.gauge)):
+            bench.gauge[i] = zero
+
+
+@summing
+def finish(plan: Plan, bench: Bench) -> None:
+    """Turn the sum of squares into the error, and add the penalty."""
     error = 0.5 * bench.total[0]
     if plan.penalty > 0.0:
         for i in range(len(bench.weights)):
@@ -91,21 +107,24 @@ def evaluate(net: Wiring, plan: Plan, memory: Floats) -> None:
 
 
 @jitable
-def _measure(net: Wiring, plan: Plan, bench: Bench, first: int) -> None:
-    """Raise the gauges to what is on the tape, and note residuals that a flat output cannot cut."""
-    depth = len(net.layers) - 1
+def measure(plan: Plan, bench: Bench, signal: Buffer, slope: Buffer, first: int, span: int) -> None:
+    """Raise the gauges to what is on the tape, and note residuals that a flat output cannot cut.
+
+    The first layer's outputs start at `first`, and each unit takes `span` places.
+    """
+    depth = len(plan.layers) - 1
     for layer in range(depth):
-        end = first + net.parts * net.layers[layer + 1]
+        end = first + span * plan.layers[layer + 1]
         if plan.scales[layer, Scale.MEASURED]:
-            size, slope = bench.gauge[2 * layer], bench.gauge[2 * layer + 1]
+            largest, steepest = bench.gauge[2 * layer], bench.gauge[2 * layer + 1]
             for unit in range(first, end):
-                size = raise_peak(size, bench.signal[unit])
-                slope = raise_peak(slope, bench.slope[unit])
-            bench.gauge[2 * layer], bench.gauge[2 * layer + 1] = size, slope
+                largest = raise_peak(largest, signal[unit])
+                steepest = raise_peak(steepest, slope[unit])
+            bench.gauge[2 * layer], bench.gauge[2 * layer + 1] = largest, steepest
         if layer == depth - 1 and plan.steps == 0:
             for unit in range(first, end):
-                flat = abs(bench.slope[unit]) < plan.scales[layer, Scale.FLAT]
-                residual = where(flat, bench.signal[unit] - bench.signal[unit - first], 0.0)
+                flat = abs(slope[unit]) < plan.scales[layer, Scale.FLAT]
+                residual = where(flat, signal[unit] - signal[unit - first], 0.0)
                 bench.state[Row.STUCK] = raise_peak(bench.state[Row.STUCK], residual)
         first = end
 

@@ -14,11 +14,13 @@ class _RolledLower(Lower):  # type: ignore[misc]
     """Marks each function `optsize`, which keeps LLVM from unrolling and vectorising its loops.
 
     The loops are short and already on vectors. Unrolled, they are slower to enter and to compile.
+    Functions on the plain floats of one large network are left to LLVM.
     """
 
     def pre_lower(self) -> None:
         super().pre_lower()
-        self.function.attributes.add("optsize")
+        if not any("strip(float64" in kind.name for kind in self.fndesc.typemap.values()):
+            self.function.attributes.add("optsize")
 
 
 class _RolledLowering(NativeLowering):  # type: ignore[misc]
@@ -50,3 +52,9 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 def jitable(function: _Function) -> _Function:
     """Let kernels call `function`, inlined. It stays an ordinary Python function too."""
     return cast(_Function, register_jitable(**INLINE_OPTIONS)(function))
+
+
+def summing(function: _Function) -> _Function:
+    """`jitable`, for a sum over the weights: on plain floats it may be regrouped into vectors."""
+    options = {**INLINE_OPTIONS, "fastmath": {"reassoc", "contract"}}
+    return cast(_Function, register_jitable(**options)(function))

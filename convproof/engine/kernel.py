@@ -10,16 +10,15 @@ from convproof.engine.bench import (
     LAST_GAUGE,
     SIGNAL,
     WEIGHTS,
+    Bench,
     Integers,
     Plan,
     Row,
     Rules,
     Work,
-    lay_out,
 )
 from convproof.engine.iteration import iterate
 from convproof.engine.jit import jitable
-from convproof.engine.lanes import WIDTH
 from convproof.engine.strips import reference
 from convproof.model.checks import Floats
 
@@ -40,6 +39,7 @@ class Cursor(IntEnum):
 def advance(
     evaluate: Callable[..., None],
     rules: Rules,
+    bench: Bench,
     plan: Plan,
     work: Work,
     memory: Floats,
@@ -50,9 +50,8 @@ def advance(
 
     Returns early when a lane is idle and the caller has more runs, or when no run is left.
     """
-    bench = lay_out(memory, plan.offsets)
     zero = zero_like(bench.total[0])
-    stride = WIDTH if plan.by_sample else 1  # lanes per run
+    stride = memory.shape[1] if plan.by_sample else 1  # lanes per run
     orders, ended = reference(plan), True
     for made in range(budget):
         if ended and not _refill(plan, work, memory, cursor, stride):
@@ -71,7 +70,7 @@ def advance(
 @jitable
 def _refill(plan: Plan, work: Work, memory: Floats, cursor: Integers, stride: int) -> bool:
     """Start runs on the idle lanes, and say whether to go on."""
-    for first in range(0, WIDTH, stride):
+    for first in range(0, memory.shape[1], stride):
         if memory[Row.RUN, first] >= 0.0:
             continue
         run = cursor[Cursor.NEXT]
@@ -90,7 +89,7 @@ def _refill(plan: Plan, work: Work, memory: Floats, cursor: Integers, stride: in
 
 @jitable
 def _collect(plan: Plan, work: Work, memory: Floats, cursor: Integers, stride: int) -> None:
-    for lane in range(0, WIDTH, stride):
+    for lane in range(0, memory.shape[1], stride):
         run = int(memory[Row.RUN, lane])
         if run >= 0 and memory[Row.STOP, lane] > 0.0:
             for row in range(plan.offsets[LAST_GAUGE]):
@@ -106,7 +105,7 @@ def _collect(plan: Plan, work: Work, memory: Floats, cursor: Integers, stride: i
 @jitable
 def _record(plan: Plan, work: Work, memory: Floats, stride: int) -> None:
     """Write over the next point of the history until it is due, so that the last step stays."""
-    for lane in range(0, WIDTH, stride):
+    for lane in range(0, memory.shape[1], stride):
         run = int(memory[Row.RUN, lane])
         if run >= 0:
             point = (int(memory[Row.STEP, lane]) + plan.every - 1) // plan.every

@@ -56,6 +56,16 @@ def power_of_two(biased: Number) -> Number:
     return 2.0 ** (int(biased) % 2048 - 1023)
 
 
+def add_lanes(values: Number) -> float:
+    """The sum over all lanes."""
+    return float(values)
+
+
+def times_i(pairs: Number) -> Number:
+    """i·z, for each z whose real and imaginary parts are on adjacent lanes."""
+    return 1j * pairs
+
+
 def shuffle(builder: Any, vector: Any, order: Sequence[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, len(order))(list(order)))
 
@@ -73,17 +83,20 @@ def _define(function: Any, arity: int, emit: Emit, result: Any = None) -> None:
     """Give `function` a meaning whenever one of its arguments is a vector.
 
     By default the operands are widened alike, and the result is a vector as wide. `result` may be
-    "mask" instead, or a fixed type, in which case `emit` gets its operands as they are.
+    "mask" instead. If it is a type, or "first" for that of the first operand, `emit` gets its
+    operands as they are.
     """
 
     def infer(*kinds: Any) -> Any:
         counts = [kind.count for kind in kinds if isinstance(kind, Vector)]
         if not counts or not all(isinstance(kind, (Vector, *_SCALARS)) for kind in kinds):
             return None
+        if result == "first":
+            return types.unliteral(kinds[0])
         return result if isinstance(result, types.Type) else Vector(max(counts), result == "mask")
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        if not isinstance(result, types.Type):
+        if result in (None, "mask"):
             count = signature.return_type.count
             pairs = zip(values, signature.args, strict=True)
             values = [widen(context, builder, value, kind, count) for value, kind in pairs]
@@ -150,9 +163,25 @@ def _add_product(builder: Any, total: Any, a: Any, b: Any) -> Any:
 
 
 def _raise_peak(builder: Any, peak: Any, tile: Any) -> Any:
-    for sample in _samples(builder, _intrinsic("fabs")(builder, tile)):
-        peak = _choose(">")(builder, sample, peak)
+    sizes, larger = _intrinsic("fabs")(builder, tile), _choose(">")
+    if not isinstance(peak.type, ir.VectorType):  # the lanes hold samples of one network
+        return larger(builder, _fold(builder, sizes, larger), peak)
+    for sample in _samples(builder, sizes):
+        peak = larger(builder, sample, peak)
     return peak
+
+
+def _fold(builder: Any, vector: Any, join: Emit) -> Any:
+    while (half := vector.type.count // 2) > 0:
+        low, high = (shuffle(builder, vector, range(i, i + half)) for i in (0, half))
+        vector = join(builder, low, high)
+    return builder.extract_element(vector, _INDEX(0))
+
+
+def _times_i(builder: Any, pairs: Any) -> Any:
+    count = pairs.type.count
+    order = [i - 1 if i % 2 else count + i + 1 for i in range(count)]
+    return builder.shuffle_vector(pairs, builder.fneg(pairs), ir.VectorType(_INDEX, count)(order))
 
 
 def _anywhere(builder: Any, mask: Any) -> Any:
@@ -177,8 +206,8 @@ def _on_scalars(function: Any) -> None:
 
 
 def _register() -> None:
-    for function in (arithmetic.where, arithmetic.maximum, arithmetic.minimum):
-        _on_scalars(function)
+    for name in ("where", "anywhere", "maximum", "minimum", "zero_like"):
+        _on_scalars(getattr(arithmetic, name))
     for name, instruction in (("add",) * 2, ("sub",) * 2, ("mul",) * 2, ("truediv", "div")):
         for prefix in ("", "i"):
             _define(getattr(operator, prefix + name), 2, _instruction("f" + instruction))
@@ -198,6 +227,7 @@ def _register() -> None:
     _define(math.sqrt, 1, _intrinsic("sqrt"))
     _define(math.copysign, 2, _intrinsic("copysign"))
     _define(fma, 3, _intrinsic("fmuladd"))
+    _define(times_i, 1, _times_i)
     _define(power_of_two, 1, _power_of_two)
     _define(arithmetic.where, 3, lambda builder, mask, a, b: builder.select(mask, a, b))
     _define(arithmetic.zero_like, 1, lambda builder, a: a.type(None))
@@ -205,7 +235,8 @@ def _register() -> None:
     _define(arithmetic.minimum, 2, _choose("<"))
     _define(arithmetic.anywhere, 1, _anywhere, types.boolean)
     _define(arithmetic.add_product, 3, _add_product, LANES)
-    _define(arithmetic.raise_peak, 2, _raise_peak, LANES)
+    _define(arithmetic.raise_peak, 2, _raise_peak, "first")
+    _define(add_lanes, 1, lambda builder, a: _fold(builder, a, _instruction("fadd")), types.float64)
     repeated = [*range(WIDTH)] * SAMPLES
     _define(arithmetic.per_sample, 1, lambda builder, a: shuffle(builder, a, repeated), TILE)
 

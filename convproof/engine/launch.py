@@ -12,10 +12,9 @@ import numpy as np
 from numba import typeof, types
 from numba.core.errors import NumbaError
 
-from convproof.engine import cache, evaluation, rounding
+from convproof.engine import cache, layouts, rounding
 from convproof.engine.bench import GAUGE, GRADIENT, LAST_GAUGE, SIGNAL, Plan, Row, Work, offsets
 from convproof.engine.kernel import HISTORY, Cursor
-from convproof.engine.lanes import WIDTH
 from convproof.engine.pool import Pool, Worker
 from convproof.engine.recipe import Recipe, network_module
 from convproof.engine.rounding import Scale
@@ -119,23 +118,23 @@ class Job:
 
     def _plan(self, runs: int) -> Plan:
         network, search = self.network, self.recipe.search or Backtracking()
-        tiles, group_tiles = evaluation.count_tiles(self.data)
-        # Passes over a tile, if lanes hold networks, or samples. Joining lanes costs about two.
-        by_network = -(-runs // (WIDTH * self.threads)) * tiles
-        by_sample = -(-runs // self.threads) * (group_tiles + 2) < by_network
-        if self.layout != "auto":
-            by_sample = self.layout == "samples"
+        layout = "networks" if self.device == "cuda" else self.layout
+        if layout == "auto":
+            layout = layouts.choose(network, self.data, runs, self.threads)
+        arranged = layouts.arrange(layout, network, self.data)
         scales = rounding.scales(network)
         terms = len(self.data) * network.layers[-1] + (network.size if self.penalty else 0)
         return Plan(
             layers=np.array(network.layers, np.int64),
             parts=network.parts,
             bias=int(network.bias),
-            offsets=offsets(network, self.recipe.memory),
-            data=evaluation.pack(network, self.data, by_sample),
-            tiles=tiles,
-            group_tiles=group_tiles,
-            by_sample=by_sample,
+            offsets=offsets(network, self.recipe.memory, arranged.tape),
+            data=arranged.data,
+            samples=len(self.data),
+            tiles=arranged.tiles,
+            group_tiles=arranged.group_tiles,
+            by_sample=layout == "samples",
+            lanes=arranged.lanes,
             settings=np.array(self.recipe.settings, np.float64),
             penalty=float(self.penalty),
             mu1=float(search.mu1),
@@ -181,9 +180,10 @@ class Job:
 
     def _kernel(self, plan: Plan, work: Work, progress: Progress) -> Callable[..., int]:
         evaluates, advances = _signatures(plan, work)
-        evaluate = cache.load(network_module(self.network), evaluates, {}, progress)
+        alone = plan.lanes == 1
+        evaluate = cache.load(network_module(self.network, alone), evaluates, {}, progress)
         with _explaining_hooks(self.recipe):
-            advance = cache.load(self.recipe.module(), advances, self.recipe.hooks, progress)
+            advance = cache.load(self.recipe.module(alone), advances, self.recipe.hooks, progress)
         # The entry point itself: the dispatcher would work out these types again on every call.
         return partial(advance.get_overload(advances), evaluate)
 

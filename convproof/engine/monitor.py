@@ -8,7 +8,7 @@ import math
 
 from convproof.engine.arithmetic import Mask, Number, anywhere, maximum, minimum, where
 from convproof.engine.bench import Bench, Plan, Row, Size, Stop
-from convproof.engine.jit import jitable
+from convproof.engine.jit import jitable, summing
 from convproof.engine.rounding import allowance, least_allowance
 
 _INNER = Size.INNER.value
@@ -138,7 +138,7 @@ def _note_milestones(plan: Plan, bench: Bench, accepted: Mask) -> None:
         stop(bench, fitted, Stop.TARGET.value)
 
 
-@jitable
+@summing
 def _measure_weights(plan: Plan, bench: Bench, zero: Number) -> None:
     w, parts, depth = bench.weights, plan.parts, len(plan.layers) - 1
     start = parts * (plan.layers[0] + plan.bias) * plan.layers[1] if depth > 1 else 0

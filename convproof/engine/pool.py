@@ -13,7 +13,6 @@ import numpy as np
 
 from convproof.engine.bench import Plan, Row, Work
 from convproof.engine.kernel import Cursor
-from convproof.engine.lanes import WIDTH
 from convproof.engine.strips import aligned_zeros
 from convproof.model.progress import Progress
 
@@ -29,13 +28,13 @@ class Worker:
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self.memory = aligned_zeros(int(plan.offsets[-1]))
+        self.memory = aligned_zeros(int(plan.offsets[-1]), plan.lanes)
         self.memory[Row.RUN] = -1.0
         self.cursor = np.zeros(len(Cursor), np.int64)
 
     def done(self) -> float:
         """Runs finished, with the share made of those under way."""
-        state = self.memory[: len(Row), : 1 if self.plan.by_sample else WIDTH]
+        state = self.memory[: len(Row), : 1 if self.plan.by_sample else None]
         made = np.maximum(state[Row.STEP], 0.0) @ (state[Row.RUN] >= 0)
         return float(self.cursor[Cursor.FINISHED] + made / max(self.plan.steps, 1))
 
@@ -48,7 +47,7 @@ class Pool:
     ) -> None:
         self.kernel, self.plan, self.work, self.progress = kernel, plan, work, progress
         self.runs, self.claimed = len(work.eta), 0
-        self.block = 1 if plan.by_sample else WIDTH
+        self.block = 1 if plan.by_sample else plan.lanes
         self.workers = [Worker(plan) for _ in range(min(threads, -(-self.runs // self.block)))]
         self.lock, self.cancelled = threading.Lock(), False
 

@@ -27,9 +27,9 @@ from convproof.engine import rules
 from convproof.engine.arithmetic import maximum, minimum, where
 from convproof.engine.jit import jitable
 from convproof.engine.backprop import Wiring
-from convproof.engine.bench import Rules, Size
+from convproof.engine.bench import Rules, Size, lay_out, lay_out_alone
 from convproof.engine.elementary import logistic
-from convproof.engine.evaluation import evaluate
+from convproof.engine.{home} import evaluate
 from convproof.engine.kernel import advance
 
 
@@ -44,7 +44,8 @@ _METHOD = """{self.source}
 
 def entry(network, plan, work, memory, cursor, budget):
     method = Rules({self.direction}, {self.step}, {self.steepest}, {searches})
-    return advance(network, method, plan, work, memory, cursor, budget)
+    bench = {lay_out}(memory, plan.offsets)
+    return advance(network, method, bench, plan, work, memory, cursor, budget)
 """
 _STEEPEST = "rules.steepest"
 
@@ -66,11 +67,17 @@ class Recipe:
         """Whether the direction is -g, and nothing looks at earlier ones."""
         return self.direction == _STEEPEST and not self.hooks
 
-    def module(self) -> str:
-        return _HEAD + _METHOD.format(self=self, searches=self.search is not None)
+    def module(self, matrices: bool = False) -> str:
+        lay_out = "lay_out_alone" if matrices else "lay_out"
+        text = _METHOD.format(self=self, searches=self.search is not None, lay_out=lay_out)
+        return _head(matrices) + text
 
 
-def network_module(network: Network) -> str:
+def _head(matrices: bool) -> str:
+    return _HEAD.format(home="matrices" if matrices else "evaluation")
+
+
+def network_module(network: Network, matrices: bool = False) -> str:
     """The module that evaluates networks of this kind and these activations, of any size."""
     hidden = network.activation if network.hidden else network.output_activation
     functions, output = [activation_source("activate", hidden)], "activate"
@@ -78,7 +85,7 @@ def network_module(network: Network) -> str:
         output = "activate_output"
         functions.append(activation_source(output, network.output_activation))
     text = _NETWORK.format(functions="\n\n".join(functions), parts=network.parts, output=output)
-    return _HEAD + text
+    return _head(matrices) + text
 
 
 def recipe_for(method: Method, network: Network, data: Dataset) -> Recipe:

@@ -19,7 +19,7 @@ import sympy as sp
 
 from convproof.engine.arithmetic import Buffer, Number, maximum, where
 from convproof.engine.bench import Plan
-from convproof.engine.jit import jitable
+from convproof.engine.jit import jitable, summing
 from convproof.engine.printer import as_numpy
 from convproof.model.activation import Activation, T
 from convproof.model.checks import Floats
@@ -80,10 +80,8 @@ def allowance(plan: Plan, w: Buffer, gauge: Buffer, error: Number, zero: Number)
     for layer in range(len(plan.layers) - 1):
         widest = zero
         for _ in range(plan.layers[layer + 1]):
-            row = zero
-            for _ in range(plan.parts * (plan.layers[layer] + plan.bias)):
-                row, k = row + abs(w[k]), k + 1
-            widest = maximum(row, widest)
+            end = k + plan.parts * (plan.layers[layer] + plan.bias)
+            widest, k = maximum(_absolute_sum(w, k, end, zero), widest), end
         products = (plan.parts * plan.layers[layer] + 1) * maximum(x, plan.bias)
         x = maximum(gauge[2 * layer], plan.scales[layer, Scale.SIZE])
         slope = maximum(gauge[2 * layer + 1], plan.scales[layer, Scale.SLOPE])
@@ -92,3 +90,10 @@ def allowance(plan: Plan, w: Buffer, gauge: Buffer, error: Number, zero: Number)
     extra = 2.0 * e * (math.sqrt(2.0 * error) + e) + _UNDERFLOW
     # An estimate that has overflowed must not excuse anything.
     return least_allowance(plan, error) + where(extra < math.inf, extra, 0.0)
+
+
+@summing
+def _absolute_sum(w: Buffer, first: int, end: int, total: Number) -> Number:
+    for k in range(first, end):
+        total = total + abs(w[k])
+    return total

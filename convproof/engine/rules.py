@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from convproof.engine.arithmetic import Buffer, Number, dot, maximum, minimum, where
-from convproof.engine.jit import jitable
+from convproof.engine.jit import jitable, summing
 from convproof.model.checks import Floats
 from convproof.model.methods import COEFFICIENTS
 
@@ -69,7 +69,7 @@ def constant(d: Buffer, at: Iterate) -> Number:
     return at.eta
 
 
-@jitable
+@summing
 def _coefficient(at: Iterate) -> Number:
     g, last = at.gradient, at.last_gradient
     if at.settings[0] == _FR:

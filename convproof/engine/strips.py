@@ -13,16 +13,16 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from convproof.engine.lanes import LANES, SAMPLES, TILE, WIDTH, shuffle, widen
+from convproof.engine.lanes import LANES, SAMPLES, TILE, WIDTH, Vector, shuffle, widen
 from convproof.model.checks import Floats
-
-ALIGNMENT = 8 * WIDTH  # bytes
 
 
 class Strip(types.Type):  # type: ignore[misc]
-    def __init__(self, item: Any) -> None:
-        self.item = item
-        super().__init__(f"strip({item})")
+    """Items in memory whose rows have `lanes` floats. Each item is aligned to a row."""
+
+    def __init__(self, item: Any, lanes: int) -> None:
+        self.item, self.lanes = item, lanes
+        super().__init__(f"strip({item}, {lanes})")
 
 
 @register_model(Strip)
@@ -31,37 +31,39 @@ class _StripModel(models.StructModel):  # type: ignore[misc]
         super().__init__(manager, kind, [("data", types.CPointer(kind.item)), ("size", types.intp)])
 
 
-def aligned_zeros(rows: int) -> Floats:
-    """A (rows, WIDTH) array that strips can be laid over.
+def aligned_zeros(rows: int, lanes: int = WIDTH) -> Floats:
+    """A (rows, lanes) array that strips can be laid over.
 
     It has a cache line of padding at each end, so that two threads never write to one line.
     """
-    raw = np.zeros(rows * WIDTH + 24)
+    raw = np.zeros(rows * lanes + 24)
     start = 8 + -raw.ctypes.data % 64 // 8
-    return raw[start : start + rows * WIDTH].reshape(rows, WIDTH)
+    return raw[start : start + rows * lanes].reshape(rows, lanes)
 
 
 def make_strip(
-    context: Any, builder: Any, kind: Any, array: Any, item: Any, row: Any, size: Any
+    context: Any, builder: Any, kind: Any, array: Any, strip: Strip, row: Any, size: Any
 ) -> Any:
     """Emit a strip of `size` items from `row` of an aligned array on. It does not own the array."""
     data = context.make_array(kind)(context, builder, array).data
-    first = builder.gep(builder.bitcast(data, LANES.llvm().as_pointer()), [row])
-    members = builder.bitcast(first, item.llvm().as_pointer()), size
+    first = builder.gep(data, [builder.mul(row, row.type(strip.lanes))])
+    members = builder.bitcast(first, context.get_value_type(strip.item).as_pointer()), size
     return cgutils.make_anonymous_struct(builder, members)
 
 
-def _view(item: Any) -> Any:
+def _view(strip: Strip) -> Any:
     def view(_: Any, array: Any, row: Any, size: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return make_strip(context, builder, array, args[0], item, args[1], args[2])
+            return make_strip(context, builder, array, args[0], strip, args[1], args[2])
 
-        return Strip(item)(array, types.intp, types.intp), emit
+        return strip(array, types.intp, types.intp), emit
 
     return intrinsic(view)
 
 
-lanes_at, tiles_at = _view(LANES), _view(TILE)
+# From a row of WIDTH floats on, and from any float on.
+lanes_at, tiles_at = _view(Strip(LANES, WIDTH)), _view(Strip(TILE, WIDTH))
+floats_from, tiles_from = _view(Strip(types.float64, 1)), _view(Strip(TILE, 1))
 
 
 @intrinsic
@@ -98,13 +100,19 @@ def _length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @lower_builtin(operator.getitem, Strip, types.Any)
 def _get(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return builder.load(_address(context, builder, signature, args), align=ALIGNMENT)
+    return builder.load(
+        _address(context, builder, signature, args), align=8 * signature.args[0].lanes
+    )
 
 
 @lower_builtin(operator.setitem, Strip, types.Any, types.Any)
 def _set(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    value = widen(context, builder, args[2], signature.args[2], signature.args[0].item.count)
-    builder.store(value, _address(context, builder, signature, args), align=ALIGNMENT)
+    strip, _, kind = signature.args
+    if isinstance(strip.item, Vector):
+        value = widen(context, builder, args[2], kind, strip.item.count)
+    else:
+        value = context.cast(builder, args[2], kind, strip.item)
+    builder.store(value, _address(context, builder, signature, args), align=8 * strip.lanes)
     return context.get_dummy_value()
 
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from convproof.engine import verdicts
 from convproof.engine.launch import Job
+from convproof.engine.layouts import LAYOUTS
 from convproof.engine.pool import available_threads
 from convproof.engine.recipe import recipe_for
 from convproof.model import limits
@@ -21,7 +22,6 @@ from convproof.model.network import Network
 from convproof.model.progress import SILENT, Progress
 
 STOPS = ("tolerance", "target", "rise")
-LAYOUTS = ("auto", "networks", "samples")
 DEVICES = ("cpu", "cuda")
 _DEFAULT = GradientDescent()
 
@@ -75,7 +75,7 @@ def train(
     target_error: adds columns that tell when the error first reached this.
     stop: any of "tolerance", "target" and "rise".
     history: keep the error and gradient at every so many steps.
-    layout: what the SIMD lanes hold. No result depends on it.
+    layout: what the SIMD lanes hold. With "auto", no result depends on the other runs.
     device: "cpu", or "cuda" for one network per thread of a GPU.
     """
     job = make_job(
