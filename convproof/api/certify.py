@@ -2,13 +2,11 @@
 
 import math
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from convproof.model import limits
@@ -27,7 +25,6 @@ from convproof.proof.certificate.verify import Verification
 from convproof.report import folder
 
 File = str | PathLike[str]
-Row = Mapping[str, Any] | pd.Series
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ def certify(
     seed: int | None = None,
     weights: ArrayLike | None = None,
     setting: int | None = None,
-    row: Row | None = None,
+    row: Any = None,
     seconds: float = search.SECONDS,
     steps: int | None = None,
     out: File | None = None,
@@ -67,12 +64,15 @@ def certify(
         written.
     """
     seconds = real_number("seconds", seconds)
+    stated = None
     if row is not None:
+        from convproof.study.rows import named_run
+
         if isinstance(study, Network) or any(x is not None for x in (eta, seed, weights, setting)):
             raise InputError(
                 "a row fixes eta, the seed and the setting. Give it with the study alone."
             )
-        eta, seed, setting = _from_row(row)
+        eta, seed, setting, stated = named_run(row)
     if eta is None or (seed is None) == (weights is None):
         raise InputError("one run needs eta, and one start: a seed or weights. Give both.")
     eta, seed = real_number("eta", eta), None if seed is None else whole_number("seed", seed, 0)
@@ -82,8 +82,8 @@ def certify(
         raise InputError("a study has its own data and method. Give eta= and seed= by name.")
     else:
         request = _of_study(study, eta, seed, weights, setting)
-    if row is not None:
-        _check_row(row, request.run)
+    if isinstance(stated, float):
+        _check_start(stated, request.run)
     if steps is not None:
         limits.refuse_above(limits.STEPS, whole_number("steps", steps, 0), "steps", "Use fewer.")
         request = replace(request, steps=int(steps))
@@ -123,37 +123,10 @@ def verify(
         raise InputError(f"{found}: {problem}") from None
 
 
-def read_row(path: File, number: int) -> pd.Series:
-    """Row `number` of a runs.csv, from 1, not counting the header."""
-    number = whole_number("row", number, 1)
-    try:
-        table = pd.read_csv(path, skiprows=lambda i: 0 < i < number, nrows=1)
-    except (OSError, ValueError) as problem:
-        cause = getattr(problem, "strerror", None) or "it is not a CSV table"
-        raise InputError(f"{path} cannot be read: {cause}. Give a runs.csv with --runs.") from None
-    if table.empty:
-        raise InputError(f"{path} has fewer than {number:,} rows. Give a smaller --row.")
-    return table.astype(object).iloc[0]
-
-
-def _from_row(row: Row) -> tuple[Any, Any, Any]:
-    if not isinstance(row, Mapping | pd.Series) or "eta" not in row or "seed" not in row:
-        raise InputError("row lacks eta or seed. Give one row of a study's runs.csv.")
-    # A row of numbers alone comes from pandas as floats.
-    seed, setting = (
-        int(x) if isinstance(x, float) and x.is_integer() and x < 2**53 else x
-        for x in (row["seed"], row.get("setting"))
-    )
-    return row["eta"], seed, setting
-
-
-def _check_row(row: Row, run: Run) -> None:
+def _check_start(stated: float, run: Run) -> None:
     """A row of another study, or of this one before an edit, would name a different run."""
     from convproof.engine.train import train
 
-    stated = row.get("error_start")
-    if not isinstance(stated, float):
-        return
     start, method = run.network.from_components(run.start), GradientDescent(penalty=run.penalty)
     runs = train(run.network, run.data, method, eta=run.eta, weights=start, steps=0)
     if not math.isclose(found := runs.table["error_start"].iloc[0], stated, rel_tol=1e-6):

@@ -38,6 +38,7 @@ def certify(
     """
     from convproof.api import certify as api
     from convproof.model.errors import InputError
+    from convproof.study.rows import read_row
 
     if row is None and (eta is None or seed is None or runs):
         raise InputError("no run is named. Give --eta and --seed, or a --row of runs.csv.")
@@ -48,7 +49,7 @@ def certify(
             eta=eta,
             seed=seed,
             setting=setting,
-            row=None if row is None else api.read_row(table, row),
+            row=None if row is None else read_row(table, row),
             seconds=seconds,
             steps=steps,
             out=out or Path("reports", "certificates"),

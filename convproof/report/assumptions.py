@@ -50,7 +50,7 @@ def assumption_blocks(found: Diagnostics, level: int = 2) -> list[Block]:
         "The error floor": _floor(found.floor),
     }
     if reach := found.reach:
-        items["The output's range"] = _outside(reach) if reach.outside else _at_end(reach)
+        items["The output activation's range"] = (_outside if reach.outside else _at_end)(reach)
     return [
         Heading("The assumptions, on this problem", level),
         Paragraph(
@@ -156,7 +156,7 @@ def _outside(reach: Reach) -> str:
 def _at_end(reach: Reach) -> str:
     return (
         f"Of the {counted(reach.targets, 'real number')} in the targets, {reach.at_end:,} "
-        f"{'lies' if reach.at_end == 1 else 'lie'} at an end of it, such as "
+        f"{'lies' if reach.at_end == 1 else 'lie'} at one of its ends, such as "
         f"{number(reach.end, 6)}. If the activation only tends to that value, as tanh and the "
         "logistic function do, an exact fit needs weights that grow without bound."
     )

@@ -22,6 +22,7 @@ from convproof.report.document import (
 )
 
 _DRAWABLE = 1e-100, 1e100  # Matplotlib's logarithmic ticks overflow on wider ranges
+_NOISE = 1e-15  # of the limit: an error that is closer to it shows only rounding
 _SCOPE = (
     "The certificate is about this one start and this one rate, in exact arithmetic. The rate, the "
     "start and the data are the binary floating-point numbers in the file. It says nothing of "
@@ -55,10 +56,11 @@ def run_document(
 def _figure(result: Certified, run: Run, curves: Curves, name: str) -> Figure:
     history, top = curves.history, curves.eigenvalues
     limit = result.limit.error[0] if result.limit else 0.0
-    with canvas(9.0 if top is not None else 7.5, 3.0) as drawing:
+    excess = history["error"] - limit
+    with canvas(9.0 if top is not None else 7.5, 3.2) as drawing:
         panels = drawing.subplots(1, 2 + (top is not None), sharex=True)
         series = {
-            "error above its limit" if limit else "error": history["error"] - limit,
+            "error above its limit" if limit else "error": excess.where(excess > _NOISE * limit),
             "norm of the gradient": history["gradient"],
         }
         for axes, (label, values) in zip(panels, series.items(), strict=False):
@@ -71,22 +73,35 @@ def _figure(result: Certified, run: Run, curves: Curves, name: str) -> Figure:
                 panels[2].axhline(2 / run.eta, color=GREY, linestyle="--", label="2/η")
             panels[2].set(ylabel="top eigenvalue of the Hessian")
         for axes in panels:
-            _mark(axes, result, int(history["step"].max()), labelled=axes is panels[0])
-            if axes.get_legend_handles_labels()[0]:
-                axes.legend()
-        return finish(drawing, name, "The run in floating point.")
+            _mark(axes, result, curves, labelled=axes is panels[0])
+        if labels := sum(len(axes.get_legend_handles_labels()[1]) for axes in panels):
+            drawing.legend(loc="outside upper center", ncols=labels)
+        return finish(drawing, name, _caption(result, curves))
 
 
-def _mark(axes: Axes, result: Certified, last: int, labelled: bool) -> None:
+def _caption(result: Certified, curves: Curves) -> str:
+    rise, step = curves.first_rise, result.step
+    if rise is None or step is None or (rise >= step and not result):
+        return "The run in floating point."
+    return (
+        f"The run in floating point. It rises at step {rise:,}, where the exact run does not: "
+        "rounding errors can set off an instability sooner. The shading is about the exact run."
+    )
+
+
+def _mark(axes: Axes, result: Certified, curves: Curves, labelled: bool) -> None:
     """Shade the steps that are proved, and draw a line where something happens."""
-    step, lines = result.step, {"rise in floating point": (result.float_rise, GREY)}
+    last = int(curves.history["step"].max())
+    step, lines = result.step, {"first rise in floating point": (curves.first_rise, GREY)}
     if step is not None:
         end = last if result else min(step, last)
-        axes.axvspan(0, end, color=GREEN, alpha=0.12, lw=0, label="proved monotone" * labelled)
+        axes.axvspan(
+            0, end, color=GREEN, alpha=0.12, lw=0, label="exact run is monotone" * labelled
+        )
     if result:
         lines["the lemma takes over"] = step, GREEN
     elif result.verdict == "refuted":
-        lines["first rise"] = step, RED
+        lines["first exact rise"] = step, RED
     for label, (at, colour) in lines.items():
         if at is not None and at <= last:
             axes.axvline(at, color=colour, linestyle=":", label=label * labelled)

@@ -6,7 +6,7 @@ import pytest
 
 import convproof as cp
 from convproof.api.certify import certify, verify
-from tests.proof.certificate.runs import FIT, MINIMUM, XOR
+from tests.proof.certificate.runs import BIASED, FIT, MINIMUM, XOR
 from tests.shell import convproof
 
 STUDIES = Path(__file__).parents[2] / "studies"
@@ -110,3 +110,10 @@ def test_another_method_is_undecided_with_the_reason():
 def test_a_problem_past_the_limit_is_refused():
     with pytest.raises(cp.InputError, match="limit of 20,000"):
         certify(cp.Network((1, 6000, 1)), XOR[1], eta=0.1, seed=0)
+
+
+def test_a_rise_in_floating_point_alone_is_explained_under_the_figure():
+    result = certify(*BIASED, eta=0.135, seed=62, seconds=600, out="o")
+    assert result.float_rise < result.step
+    page = result.files["report"].read_text(encoding="utf-8")
+    assert f"It rises at step {result.float_rise}, where the exact run does not" in page

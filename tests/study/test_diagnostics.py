@@ -166,5 +166,5 @@ def test_a_report_opens_with_targets_outside_the_outputs_range(tmp_path):
 
 def test_targets_at_the_end_of_the_range_are_noted_without_a_warning():
     text = page(diagnose(*swept(bias=True)))
-    assert "4 lie at an end of it, such as 1." in text
+    assert "4 lie at one of its ends, such as 1." in text
     assert "outside" not in text

@@ -16,7 +16,7 @@ class Certified:
     verdict: Verdict
     reason: str
     certificate: Certificate | None = None
-    float_rise: int | None = None  # a rise that floating point shows and that was not confirmed
+    float_rise: int | None = None  # the first rise in floating point, if the search came upon one
     files: dict[str, Path] = field(default_factory=dict)  # "certificate" and "report", if written
 
     @property

@@ -101,6 +101,8 @@ def ends(value: arb, slack: float = 0.0) -> list[float]:
 def why_open(lemmas: Lemmas) -> str:
     """Why the run was not proved for all steps, as a clause."""
     trap, convex = lemmas.screen.trap, lemmas.convex_fault
+    if not (isinstance(trap, NotApplicable) or convex):
+        return "neither the trapping lemma nor the strongly convex lemma closed"
     first, second = (
         f"does not apply ({fault.reason})" if isinstance(fault, NotApplicable) else "did not close"
         for fault in (trap, convex)

@@ -12,7 +12,7 @@ from convproof.model.methods import GradientDescent, Method
 from convproof.model.progress import SILENT, Progress
 from convproof.proof.certificate.run import Run
 
-POINTS = 2001  # odd, so that the thinned late steps do not all fall on one side of an oscillation
+POINTS = 2001  # for each factor of ten in the steps
 HESSIANS = 80
 MAX_WORK = 5e9  # steps × samples × weights: a few seconds
 MAX_HESSIAN = 3e6  # samples × weights², for one Hessian
@@ -21,6 +21,7 @@ MAX_HESSIAN = 3e6  # samples × weights², for one Hessian
 @dataclass(frozen=True, eq=False)
 class Curves:
     history: pd.DataFrame  # step, error, gradient
+    first_rise: int | None
     eigenvalues: pd.Series | None  # the top one of the Hessian, by step; for gradient descent
 
 
@@ -30,13 +31,18 @@ def curves(run: Run, method: Method, steps: int, progress: Progress = SILENT) ->
     steps = max(1, min(steps, int(MAX_WORK / (len(run.data) * size))))
     advance = partial(train, network, run.data, method, eta=run.eta, threads=1)
     weights = network.from_components(run.start)
-    parts = [advance(weights=weights, steps=min(steps, POINTS), history=1, progress=progress)]
-    if steps > POINTS:
-        parts.append(advance(weights=weights, steps=steps, history=(steps // POINTS) | 1))
+    lengths = [POINTS * 10**k for k in range(10) if POINTS * 10**k < steps] + [steps]
+    # An odd stride, so that the points do not all fall on one side of an oscillation.
+    parts = [
+        advance(weights=weights, steps=n, history=(n // POINTS) | 1, progress=progress.silent())
+        for n in lengths
+    ]
+    whole = parts[-1].table.iloc[0]
+    rise = None if whole["monotone"] else int(whole["first_rise"])
     history = pd.concat(part.history for part in parts if part.history is not None)
     history = history.drop_duplicates("step").sort_values("step")[["step", "error", "gradient"]]
     if not isinstance(method, GradientDescent) or len(run.data) * size**2 > MAX_HESSIAN:
-        return Curves(history, None)
+        return Curves(history, rise, None)
     marks = np.unique(np.geomspace(1, steps + 1, HESSIANS).round().astype(int) - 1)
     path = [weights]
     for length in np.diff(marks):
@@ -46,4 +52,4 @@ def curves(run: Run, method: Method, steps: int, progress: Progress = SILENT) ->
     matrices = hessians(network, run.data, np.array(path), run.penalty)
     finite = np.isfinite(matrices).all(axis=(1, 2))
     top = np.linalg.eigvalsh(matrices[finite])[:, -1]
-    return Curves(history, pd.Series(top, marks[: len(path)][finite]))
+    return Curves(history, rise, pd.Series(top, marks[: len(path)][finite]))

@@ -155,6 +155,8 @@ def read_certificate(path: str | PathLike[str]) -> Certificate:
     if digest is None or content.pop("kind", None) != KIND:
         raise InputError(refusal % f'it lacks "kind": "{KIND}"')
     if (found := content.pop("format", None)) != FORMAT:
+        if not (isinstance(found, int) and found > FORMAT):
+            raise InputError(refusal % f"its format is {found!r:.20}, and not the number {FORMAT}")
         raise InputError(
             f"{name} has format {found!r:.20}, and this release reads {FORMAT}. Upgrade convproof."
         )

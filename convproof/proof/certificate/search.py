@@ -73,9 +73,11 @@ def prove(
         elif steps > best.step:
             best = _persist(lemmas, best, steps, steps, progress)
     result = _conclude(lemmas, best)
-    if forecast is None or best.ending == "decided":
+    if forecast is None:
         return result
     rise = forecast.step if forecast.event == "rises" else None
+    if best.ending == "decided" and rise in (None, best.step):
+        return replace(result, float_rise=rise)
     return replace(result, reason=f"{result.reason}. {_told(forecast, best)}", float_rise=rise)
 
 
@@ -139,6 +141,8 @@ def _told(forecast: Forecast, best: _Attempt) -> str:
         return f"In floating point, {forecast.step:,} steps show no rise and close no lemma"
     event = "a lemma closes" if forecast.event == "closes" else "the error rises"
     told = f"In floating point {event} at step {forecast.step:,}"
+    if best.ending == "decided":
+        return told
     if forecast.step < best.step:
         return f"{told}; in exact arithmetic that comes later, if at all"
     needed = forecast.goal * best.pace * 2 * SLOWDOWN

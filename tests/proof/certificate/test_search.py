@@ -1,10 +1,12 @@
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from flint import arb
 
 from convproof import Dataset, Network, train
+from convproof.engine.hessian import hessians
 from convproof.model import balls
 from convproof.proof.certificate import search
 from convproof.proof.certificate.orbit import Point
@@ -127,6 +129,7 @@ def test_a_late_rise_comes_later_in_exact_arithmetic_than_in_floats():
     result = checked(run)
     assert result.verdict == "refuted"
     assert result.step > first > 200
+    assert result.float_rise == pytest.approx(first, rel=0.1)
 
 
 def test_theorem_h_reaches_far_beyond_the_checked_steps(no_scout):
@@ -176,3 +179,23 @@ def test_when_time_runs_out_the_checked_steps_are_kept(monkeypatch):
     assert result.verdict == "proved-to-step"
     assert "the 300 s ran out" in result.reason
     assert verify(result.certificate, 600)
+
+
+def near_the_edge_of_stability(rng, penalty):
+    """A run that starts beside a minimum, at a rate within a few percent of 2/λ there."""
+    run = random_run(rng, penalty)
+    settled = simulate(replace(run, eta=0.2), 400)[0][-1]
+    row = run.network.from_components(settled[np.newaxis])
+    top = np.linalg.eigvalsh(hessians(run.network, run.data, row, penalty)[0])[-1]
+    start = settled + 10 ** rng.uniform(-6, -2) * rng.normal(size=len(settled))
+    return replace(run, start=start, eta=float(2 / top * rng.uniform(0.9, 1.04)))
+
+
+def test_at_the_edge_of_stability_no_run_that_rises_is_proved(no_scout):
+    rng, verdicts = np.random.default_rng(5), []
+    for penalty in [0.0, 0.0, 0.2] * 8:
+        run = near_the_edge_of_stability(rng, penalty)
+        verdicts.append((result := checked(run, steps=0)).verdict)
+        if result:
+            assert_borne_out(run, result, 600)
+    assert min(verdicts.count("proved"), verdicts.count("refuted")) >= 4
