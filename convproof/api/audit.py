@@ -4,7 +4,8 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from convproof.data.source import DataSpec, load
+from convproof.data.builtin import generate
+from convproof.model.dataset import Dataset
 from convproof.model.progress import SILENT, Progress
 from convproof.proof.audit import inequalities
 from convproof.proof.audit.identities import check_identities
@@ -35,7 +36,8 @@ def audit(
     if out is not None:
         folder.check(Path(out), ["report.md", "report.html"])
     steps, alone = inequalities.hunt_inequalities(trials, seed, progress)
-    losses = measure_losses(load(DataSpec(builtin="xor")).train, progress.silent())
+    xor = generate("xor")
+    losses = measure_losses(Dataset(xor.inputs, xor.targets), progress.silent())
     facts = cycle_facts(), escape_facts()
     result = Audit(check_identities(), steps, alone, *facts, losses, trials, seed)
     if out is None:

@@ -80,7 +80,7 @@ class _Proof:
         self.w, self.z = ([_pairs(f"{name}{k}") for k in _TWO] for name in "wz")
         self.v, d = _pairs("v"), _pairs("d")
         self.samples = [Sample.of(self.w, self.v, self.z[q], d[q], f, g) for q in _TWO]
-        self.E = sum(sample.error for sample in self.samples)
+        self.E = sp.Add(*(sample.error for sample in self.samples))
         self.mu = [
             [g(S).fdiff() * (g(S) - target) for S, target in zip(sample.S, d[q], strict=True)]
             for q, sample in enumerate(self.samples)

@@ -1,5 +1,6 @@
 """The proof's inequalities as claims, each hunted with the printed and the corrected constants."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from convproof.model.progress import Progress
@@ -59,10 +60,10 @@ def hunt_inequalities(
     theorems = [read_claim(f"zhang2009-{form}") for form in ("stated", "printed", "corrected")]
     stated, printed, corrected = theorems
     rate = {"when": "eta < 1/c8", "concludes": "gradient-decay", "rate": "E0/((eta - c8*eta**2)*N)"}
-    pairs = [
-        (label, says, *(_reworded(c, says) for c in _both(label, {"lemmas": {label: text}})))
-        for label, (says, text) in _LEMMAS.items()
-    ]
+    pairs: list[tuple[str, str, Claim, Claim]] = []
+    for label, (says, text) in _LEMMAS.items():
+        before, after = _both(label, {"lemmas": {label: text}})
+        pairs.append((label, says, _reworded(before, says), _reworded(after, says)))
     pairs += [
         (DESCENT, "ΔE ≤ 0 if η < 1/c8", printed, corrected),
         (DECAY, "min ‖∇E‖² ≤ E(W⁰)/(αN) in N steps, if η < 1/c8", *_both(DECAY, rate)),
@@ -81,7 +82,7 @@ def hunt_inequalities(
     return steps, {name: found[claim] for name, claim in alone.items()}
 
 
-def _both(label: str, table: dict[str, object]) -> tuple[Claim, Claim]:
+def _both(label: str, table: Mapping[str, object]) -> tuple[Claim, Claim]:
     printed, corrected = (
         read_claim({"title": f"{label}, {form}", "uses": uses, "assumes": ["A1", "A2"], **table})
         for form, uses in (("as printed", "zhang2009-printed"), ("corrected", "zhang2009"))

@@ -4,7 +4,6 @@ Each has a counterexample with a short written proof, in the audit's report. The
 facts that those proofs use, in exact or in ball arithmetic.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,9 +71,9 @@ def escape_facts(witness: Witness = ESCAPE, bound: float = ESCAPE_C2) -> list[Fa
         error, c2 = record.start.error, number(bound)
         # No part of an output is further than this from its target, while E ≤ E(W⁰).
         reach = (2 * error).sqrt()
-        ends = (sum((d + side * reach).atanh() for d in facts.targets[0]) for side in (1, -1))
+        ends = [arb(sum((d + side * reach).atanh() for d in facts.targets[0])) for side in (1, -1)]
         top = balls.maximum(*map(abs, ends))
-        level, *at_rest = _stationary(witness)
+        level, at_rest = _stationary(witness)
         return [
             _covered(record, "zhang2009-printed", "With the printed constants", c2),
             _covered(record, "zhang2009-corrected", "With the corrected constants", c2),
@@ -92,25 +91,25 @@ def _covered(record: Record, name: str, opening: str, c2: arb) -> Fact:
     return Fact(text, record.eta < 1 / value and value >= 1)
 
 
-def _stationary(witness: Witness) -> Iterator[sp.Expr | Fact]:
-    """The error at W* = ((1 + i)·log 0.2, 0), and then the exact facts about that point."""
+def _stationary(witness: Witness) -> tuple[sp.Expr, list[Fact]]:
+    """The error at W* = ((1 + i)·log 0.2, 0), and the exact facts about that point."""
     f, g = (_function(h) for h in (witness.shape.activation, witness.shape.output_activation))
     w, v = sp.symbols("wR wI", real=True), sp.symbols("vR vI", real=True)
     data = (
         [tuple(sp.Rational(str(x)) for x in (z.real, z.imag)) for z in table.ravel()]
         for table in (witness.inputs, witness.targets)
     )
-    E = sum(Sample.of([[w]], [v], [z], d, f, g).error for z, d in zip(*data, strict=True))
+    E = sp.Add(*(Sample.of([[w]], [v], [z], d, f, g).error for z, d in zip(*data, strict=True)))
     point = dict.fromkeys(w, sp.log(sp.Rational(1, 5))) | dict.fromkeys(v, sp.S.Zero)
     gradient = sp.Matrix([E.diff(x) for x in (*w, *v)])
     hessian = gradient.jacobian([*w, *v]).xreplace(point)
-    yield E.xreplace(point)
-    yield Fact("σ(t) + σ(−t) = 1, and so σ′ is even", sp.cancel(sp.together(f(T) + f(-T) - 1)) == 0)
-    yield Fact("The gradient at W* is exactly 0", gradient.xreplace(point).is_zero_matrix is True)
-    yield Fact(
-        "The Hessian at W* has a zero block in w, and a non-zero block across w and v",
-        hessian[:2, :2].is_zero_matrix is True and hessian[:2, 2:].is_zero_matrix is False,
-    )
+    even = sp.cancel(sp.together(f(T) + f(-T) - 1)) == 0
+    saddle = hessian[:2, :2].is_zero_matrix is True and hessian[:2, 2:].is_zero_matrix is False
+    return E.xreplace(point), [
+        Fact("σ(t) + σ(−t) = 1, and so σ′ is even", even),
+        Fact("The gradient at W* is exactly 0", gradient.xreplace(point).is_zero_matrix is True),
+        Fact("The Hessian at W* is 0 in its block for w, and not across w and v", saddle),
+    ]
 
 
 def _function(activation: Activation) -> sp.Lambda:

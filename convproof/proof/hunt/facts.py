@@ -90,7 +90,7 @@ class Facts:
     def _spectral_norm(self) -> Number:
         net = self.network
         if min(len(self.inputs[0]), net.layers[0] + net.bias) == 1:
-            return self.calculus.root(sum(self._row_squares).sum(axis=0))
+            return self.calculus.root(np.sum(sum(self._row_squares), axis=0))
         components = np.stack(np.broadcast_arrays(*self.inputs), axis=-1).astype(np.float64)
         matrix = net.from_components(np.nan_to_num(components))
         if net.bias:

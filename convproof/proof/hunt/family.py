@@ -149,7 +149,7 @@ class Family:
         entries = (genes[first + 2 + part] + spread * own) * (np.exp(genes[first]) / (1 + spread))
         if self.real:
             entries[part == 1] = 0.0
-        return entries
+        return np.asarray(entries)
 
     def simpler(self, free: dict[str, bool]) -> Iterator["Family"]:
         """Families that are smaller or plainer, the boldest first. `free` traits may change."""

@@ -52,7 +52,7 @@ def find_invariant(witness: Witness, record: Record) -> Invariant | None:
     scope = record.scope(Formulas({}))
     if not condition.holds(*scope.sides(condition)):
         return None
-    top = record.size("V", record.start.weights)
+    top: arb = record.size("V", record.start.weights)
     peaks = {name: peak.union(top) for name, peak in record.peaks.items()}
     return Invariant(SHRINKING, peaks, dict.fromkeys(peaks, top), (condition,))
 

@@ -45,7 +45,7 @@ class Scaled:
 
     def supremum(self, calculus: Calculus, order: int) -> Number:
         """Of the modulus of that derivative: an enclosure on balls, and an estimate on floats."""
-        size = _enclose(supremum(self.base.expression, order))
+        size: Number = _enclose(supremum(self.base.expression, order))
         amplitude, steepness = self._factors(calculus)
         size = np.float64(float(size)) if calculus is FLOATS else size
         return calculus.arithmetic["mul"](size, amplitude * steepness**order)

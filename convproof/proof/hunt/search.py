@@ -27,6 +27,7 @@ _MAX_TRIALS = 100_000_000
 _GENERATIONS = 18  # in one round
 _POLISH = 5  # generations after a violation, to widen it and tame its numbers
 _REVISIT = 4  # every so many rounds go back to a family that came close
+_PROGRESS = 1e-3  # the gain in score that keeps a family worth revisiting
 _STUDY_WORK = 300_000_000  # weights times samples times steps, by default, within a study
 _STUDY_SIZE = 5_000_000  # weights times samples
 
@@ -131,15 +132,16 @@ class _Search:
                 population = Population(self.claim, self.statement, next(families), self.rng)
                 self.populations.append(population)
                 open_.append(population)
-            before = population.trials
+            before, best = population.trials, population.best
             evidence = self._round(population, trials - spent)
             spent += population.trials - before
             progress.update(spent, trials)
             if evidence:
                 return population, evidence
             if population.best > VIOLATION:
-                open_.remove(population)
                 self.dismissed += 1
+            if not best + _PROGRESS < population.best <= VIOLATION:
+                open_.remove(population)
         return None
 
     def closest(self) -> Evidence | None:
@@ -153,7 +155,7 @@ class _Search:
     def perfect(self, found: Population, evidence: Evidence) -> Evidence:
         """Show the hypotheses for all steps if that can be done. Then make the witness plain."""
         for family in () if evidence.invariant else self.space.provable(found.family):
-            if lasting := self._attempt(family, found, lasting=True, rounds=4):
+            if lasting := self._attempt(family, found, lasting=True, rounds=3):
                 found, evidence = lasting
                 break
         lasts, failed = bool(evidence.invariant), set()
@@ -181,18 +183,16 @@ class _Search:
             return None
         for start in (model, *[None] * (rounds - 1)):
             population = Population(self.claim, self.statement, family, self.rng, start)
-            if evidence := self._round(population, self.usual_budget() // 10, lasting, longer=2):
+            if evidence := self._round(population, self.usual_budget() // 10, lasting):
                 return population, evidence
         return None
 
-    def _round(
-        self, population: Population, most: int, lasting: bool = False, longer: int = 1
-    ) -> Evidence | None:
+    def _round(self, population: Population, most: int, lasting: bool = False) -> Evidence | None:
         """Evolve for at most `most` trials, and confirm any violation."""
         end, polished = population.trials + most, 0
-        for generation in range(longer * _GENERATIONS + _POLISH):
+        for generation in range(_GENERATIONS + _POLISH):
             violates = population.best > VIOLATION
-            late = generation >= longer * _GENERATIONS and not violates
+            late = generation >= _GENERATIONS and not violates
             if population.trials >= end or late or polished == _POLISH:
                 break
             population.step(end - population.trials)

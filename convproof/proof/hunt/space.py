@@ -131,4 +131,4 @@ class Space:
 
 def _pick(rng: np.random.Generator, items: Sequence[Item], reach: int | None = None) -> Item:
     """One of `items`, or of the first `reach` of them."""
-    return items[rng.integers(len(items[:reach]))]
+    return items[int(rng.integers(len(items[:reach])))]

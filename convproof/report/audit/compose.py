@@ -145,8 +145,10 @@ def _script_name(label: str) -> str:
 def _written(title: str, proof: Sequence[d.Text], facts: Sequence[Fact]) -> Iterator[d.Block]:
     *argument, repair = map(d.Paragraph, proof)
     rows = [[fact.text, "confirmed" if fact.confirmed else "NOT confirmed"] for fact in facts]
-    yield from (d.Heading(title), *argument)
-    yield from (d.Table(["Finite fact", "In exact or ball arithmetic"], rows), repair)
+    yield d.Heading(title)
+    yield from argument
+    yield d.Table(["Finite fact", "In exact or ball arithmetic"], rows)
+    yield repair
 
 
 def _typos(audit: Audit) -> list[str]:
