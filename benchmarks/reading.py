@@ -3,7 +3,7 @@
     python benchmarks/reading.py [ROWS ...]
 
 Each file has two complex inputs and a target at full precision, and is read in a fresh process.
-The time includes the imports. Memory is the growth of the peak resident size during the read.
+The times include the imports. Memory is the growth of the peak resident size during the read.
 """
 
 import subprocess
@@ -28,7 +28,7 @@ def peak():
     return size / (1e6 if sys.platform == "darwin" else 1e3)
 before = peak()
 data = read_dataset(sys.argv[1])
-print(time.perf_counter() - start, peak() - before, data.inputs[-1, 0])
+print(time.perf_counter() - start, time.process_time(), peak() - before, data.inputs[-1, 0])
 """
 
 
@@ -45,19 +45,18 @@ def write(path, rows, header, separator, cell):
 
 
 def main():
-    print("spelling       rows  file MB  seconds  memory MB")
+    print("spelling       rows  file MB  seconds  CPU seconds  memory MB")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "data.csv"
         for name, spelling in SPELLINGS.items():
             for rows in map(int, sys.argv[1:] or (250_000, 1_000_000)):
                 last = write(path, rows, *spelling)
                 output = subprocess.check_output([sys.executable, "-c", READ, path], text=True)
-                seconds, memory, value = output.split()
+                *figures, value = output.split()
+                seconds, cpu, memory = map(float, figures)
                 assert complex(value) == last
                 size = path.stat().st_size / 1e6
-                print(
-                    f"{name:8} {rows:10,} {size:8.0f} {float(seconds):8.2f} {float(memory):10.0f}"
-                )
+                print(f"{name:8} {rows:10,} {size:8.0f} {seconds:8.2f} {cpu:12.2f} {memory:10.0f}")
 
 
 if __name__ == "__main__":

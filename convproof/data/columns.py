@@ -18,6 +18,13 @@ _TARGET_NAME = re.compile(r"(?i:[yd]|targets?|labels?|outputs?|out|class(es)?)(_
 _LONG_COUNT = 8  # rows beyond which counting is no accident
 
 
+def _as_whole(text: str) -> str:
+    """A count that went through floats, such as 3.0 or savetxt's 3.000e+00, as its digits."""
+    if not re.fullmatch(r"\d{1,15}\.\d+(e\+0\d)?", text) or not float(text).is_integer():
+        return text
+    return str(int(float(text)))
+
+
 class Chooser:
     """Applies `options` to the columns of `table`, and adds to its notes."""
 
@@ -90,7 +97,7 @@ class Chooser:
         leads = column is self.table.columns[0]
         if self.options.index is not None or column in self.pair_of:
             return bool(self.options.index) and leads
-        texts = list(islice(column.texts(), 1000))
+        texts = [_as_whole(text) for text in islice(column.texts(), 1000)]
         whole = all(text.isdecimal() for text in texts)
         has_header = any(other.name for other in self.table.columns)
         if (leads and has_header and not column.name) or (

@@ -99,3 +99,11 @@ def test_labels(read):
     assert read("x,y\n1,10\n2,9\n", labels=True).labels.classes == ("9", "10")
     with pytest.raises(InputError, match="same number"):
         read("x,y\n1,1\n2,1.0\n3,2\n", labels=True)
+
+
+@pytest.mark.parametrize("spelling", ["{:.1f}", "{:.18e}"])
+def test_a_row_index_that_was_saved_as_floats(read, spelling):
+    rows = "".join(f"{spelling.format(n)},{n / 7},{n % 3}\n" for n in range(12))
+    assert read("sample,x,d\n" + rows).input_names == ("x",)
+    with pytest.raises(InputError, match="counts 0, 1, 2"):
+        read(rows)

@@ -112,3 +112,26 @@ def test_a_built_in_problem_imports_no_heavy_library():
         "print({'scipy', 'pyarrow', 'openpyxl', 'sklearn', 'pandas', 'sympy'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_max_rows_keeps_a_signals_taps_and_its_order():
+    signal = np.column_stack([np.arange(200) + 0.5, np.arange(200.0)])
+    prepared = prepare_dataset(signal, taps=2, delay=1, max_rows=20, held_out=0.25)
+    train, held_out = prepared.train, prepared.held_out
+    assert (len(train), len(held_out)) == (15, 5)
+    assert np.array_equal(train.inputs, train.targets + np.array([1.5, 0.5]))
+    assert train.targets.max() < held_out.targets.min() > 20
+    assert any("Only 20 of the 199 rows" in note for note in prepared.notes)
+
+
+def test_max_rows_keeps_a_rare_class():
+    table = np.column_stack([np.arange(100) + 0.5, [0] * 70 + [1] * 29 + [2]])
+    targets = prepare_dataset(table, labels=True, max_rows=10).train.targets
+    assert (targets > 0).sum(axis=0).tolist() == [7, 3, 1]
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1.0, 1e200])
+def test_real_targets_are_scored_on_real_parts_in_any_unit(unit):
+    prepared = prepare_dataset(SIGNAL * unit)
+    outputs = (1.1 + 5j) * prepared.train.targets
+    assert prepared.score(outputs, prepared.train) == pytest.approx(-20)

@@ -31,9 +31,9 @@ def score_blocks(result: Pick) -> list[Block]:
     if not data.labels:
         score, limit = result.plain_linear
         said.append(
-            f"Plain least squares on {len(result.job.as_read.train):,} rows, with no scaling, bias "
-            f"or held-out part, reaches {score_text(result, score)}, and its step limit 2/σ² is "
-            f"{number(limit)}."
+            f"Plain least squares on {counted(len(result.job.as_read.train), 'row')}, with no "
+            f"scaling, bias or held-out part, reaches {score_text(result, score)}, and its step "
+            f"limit 2/σ² is {number(limit)}."
         )
     return [
         Heading(data.metric[0].upper() + data.metric[1:]),
@@ -58,6 +58,10 @@ def _verdict(result: Pick, scores: dict[str, Score]) -> list[str]:
         said = [f"{where}, the network beats the linear fit by {by}."]
     else:
         said = [f"{where}, the linear fit beats the network by {by}."]
+        if sign * scores["network"].train > sign * scores["linear"].train + _TIE * (
+            not data.labels
+        ):
+            said.append("The network overfits: try fewer steps, or a smaller hidden layer.")
     if network <= constant + _TIE * (not data.labels):
         said.append("The network does no better than a constant, so it has learnt nothing of use.")
     if data.labels and data.held_out is not None:

@@ -64,6 +64,7 @@ class Job:
     @cached_property
     def setting(self) -> Setting:
         """From the study file, so that the two cannot differ. Its rates and seeds are unused."""
+        self.network.check_fits(self.data.train)
         text = self.study_text([1.0], range(1))
         return parse_study(text, "pick", lambda _: self.data).setting()
 

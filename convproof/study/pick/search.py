@@ -26,7 +26,8 @@ from convproof.theory import symbols
 
 _PER_DECADE = 24  # rungs, so that neighbours are 10% apart
 _STRIDES = (8, 8, 16, 32, 64, 128, 256)  # rungs walked in search of the edge
-_BELOW, _ABOVE = 2, 4  # rungs of the test, on either side of the edge that was found
+# The rungs of each attempt at the test, counted from the edge that was found.
+_LADDERS = (range(-2, 5), range(-4, 5), (-24, -16, -12, *range(-8, 5)))
 _CLIMBS = 6  # moves of one stride toward a faster rate
 _ATTEMPTS = (1, 1.5, 2)  # the sizes of the sets of starts, as multiples of the first
 _USUAL_RATES = 11, 6  # in the search and in the test; only progress depends on these
@@ -164,7 +165,7 @@ def search(
     """`proved` is a rate to test along with the rest."""
     ends = list(accumulate(attempts(starts), initial=first_seed))
     cheap = 8 * step_cost(setting.network) * len(setting.data.train) * setting.steps < BUDGET
-    seeds = range(ends[-1], ends[-1] + (32 if cheap else 8))
+    seeds = range(ends[-1], ends[-1] + max(8, starts // (2 if cheap else 8)))
     meter = _Meter(trainer, progress, _USUAL_RATES[0] * len(seeds) + _USUAL_RATES[1] * starts)
     unscored = replace(setting, data=replace(setting.data, held_out=None, labels=None))
     pilot = Trials(unscored, seeds, meter)
@@ -174,9 +175,9 @@ def search(
     quickest = pilot.climb()
     if quickest is None:
         return Search(pilot)
-    for first, end in pairwise(ends):
+    for (first, end), rungs in zip(pairwise(ends), _LADDERS, strict=True):
         test = Trials(setting, range(first, end), meter)
-        ladder = [] if edge is None else [rate_at(edge + k) for k in range(-_BELOW, _ABOVE + 1)]
+        ladder = [] if edge is None else [rate_at(edge + k) for k in rungs]
         passed = test.passed({*ladder, quickest, *filter(None, [proved])})
         if not ladder or ladder[0] in passed or end == ends[-1]:
             break
