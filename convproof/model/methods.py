@@ -71,8 +71,8 @@ class ConjugateGradient(Method):
 class Backtracking:
     """The generalized Armijo rule: multiply the step by `shrink` until ΔE ≤ mu1·step·(g·d)."""
 
-    mu1: float = 0.25
-    shrink: float = 0.5
+    mu1: float = 0.1
+    shrink: float = 0.35
 
     def __post_init__(self) -> None:
         real_number("mu1", self.mu1, high=1.0)
@@ -83,7 +83,7 @@ class Backtracking:
 class ArmijoConjugateGradient(Method):
     """BPCGGA: β is clipped so that -g·d ≥ (1 + delta)|β|‖g‖‖last d‖, and the step backtracks.
 
-    `eta` is the first trial step of each search.
+    `eta` is the first trial step of each search. docs/methods.md explains the defaults.
     """
 
     name = "armijo-conjugate-gradient"

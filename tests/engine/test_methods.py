@@ -91,7 +91,7 @@ def test_the_safe_methods_never_rise_in_ten_thousand_runs(method, low, high):
 
 @pytest.mark.parametrize("delta", [0.067, 1.0, 3.0])
 def test_the_monitor_sees_sufficient_descent_and_the_armijo_condition(delta):
-    method = cp.ArmijoConjugateGradient("fr", delta=delta, mu1=0.3)
+    method = cp.ArmijoConjugateGradient("fr", delta=delta, mu1=0.3, shrink=0.5)
     net = cp.Network((1, 3, 1), bias=True)
     table = cp.train(net, XOR, method, weights=net.initial_weights(range(200)), steps=200).table
     c = (1 + delta) / (2 + delta)

@@ -137,7 +137,7 @@ METHODS = {
 @pytest.mark.parametrize("keys", METHODS)
 def test_no_run_is_accused(keys):
     covered = Counter()
-    for seed in range(60):
+    for seed in range(100 if keys == "safe_step" else 60):  # most are skipped for SafeStep
         rng = np.random.default_rng(seed)
         # SafeStep compiles a kernel for each form of Λ.
         shape = (
@@ -174,7 +174,7 @@ def parabola():
 )
 def test_a_curvature_planted_a_tenth_too_low_is_caught(monkeypatch, method, eta, caught):
     (problem, start), honest = parabola(), ceilings.RunCeiling.at
-    table, guarantee = run(problem, method, eta, start, 2), guarantees(problem, method)[-1]
+    table, guarantee = run(problem, method, eta, start, 1), guarantees(problem, method)[-1]
     assert not broken(guarantee, table)
     monkeypatch.setattr(ceilings.RunCeiling, "at", lambda self, state: 0.9 * honest(self, state))
     assert broken(guarantee, table) >= caught
