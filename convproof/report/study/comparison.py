@@ -1,64 +1,65 @@
-"""Settings side by side: an overview, the cost of each method, and their curves."""
+"""Settings side by side: an overview, and what each method spends to reach a target error."""
 
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
-from convproof.model.methods import GradientDescent
-from convproof.model.wording import counted, number
-from convproof.report import canvas as c
-from convproof.report.document import Block, Figure, Heading, Paragraph, Table, Text
+from convproof.model.wording import counted, number, sentence
+from convproof.report.document import Block, Heading, Paragraph, Table, Text
+from convproof.report.study import race, scaling
 from convproof.report.study.answer import bound_text, edge_text
-from convproof.report.study.figures import drawable, log_scale
+from convproof.study.contest import SCIPY, Entry, entries, groups
 from convproof.study.findings import Findings
-from convproof.study.tally import quantile
+from convproof.study.tally import CONFIDENCE, quantile
 
-_MAX_ROWS = 64
+__all__ = ["cost_sentences", "costs", "groups", "overview"]
 
-
-def groups(findings: Sequence[Findings]) -> dict[str, list[Findings]]:
-    """Settings that differ only in their method, by what they have in common."""
-    found: dict[str, list[Findings]] = {}
-    for one in findings:
-        found.setdefault(one.setting.problem_label, []).append(one)
-    return found
+_MAX_ROWS = 24
 
 
 def overview(findings: Sequence[Findings]) -> list[Block]:
-    stride = -(-len(findings) // _MAX_ROWS)
-    scored = any("score_held_out_median" in found.summary for found in findings)
-    header = [
-        "",
-        "Setting",
-        "Proved bounds on η",
-        "Edge",
-        "Monotone runs",
-        "Fastest η",
-        "Median E there",
-    ]
-    rows: list[list[Text]] = []
-    for found in findings[::stride]:
-        row = found.fastest.row if found.fastest else pd.Series()
-        bounds = [f"{r.key} {bound_text(r)}" for r in found.rungs if r.proved and not r.reason]
-        score = f"{number(row.get('score_held_out_median', math.nan))} {found.setting.data.metric}"
-        rows.append(
-            [
-                str(found.setting.number),
-                found.setting.label,
-                ", ".join(bounds) or "not applicable",
-                edge_text(found),
-                f"{found.summary['monotone'].sum():,} of {found.setting.runs:,}",
-                number(row.get("eta", math.nan)),
-                number(row.get("error_end_median", math.nan), 4),
-                *[score] * scored,
-            ]
+    """How the rates scale, in words, and a row for each setting."""
+    places = np.linspace(0, len(findings) - 1, min(len(findings), _MAX_ROWS)).round()
+    shown = [findings[int(place)] for place in places]
+    metrics = sorted({f.setting.data.metric for f in shown if f.setting.data.held_out is not None})
+    header = ["", "Setting", "Proved for η below", "Edge", "Monotone runs", "Fastest η", "E there"]
+    lead = (
+        "Each bound is proved under the hypotheses of its theorem, and the rest is observed. "
+        "Bounds, edges and errors are medians over starts."
+    )
+    if len(shown) < len(findings):
+        lead += (
+            f" {len(shown)} of the settings are shown. summary.csv and starts.csv have them all."
         )
-    lead = "Bounds are proved under the hypotheses on each setting's ladder, and the rest is observed. All are medians over starts."
-    thinned = f" One setting in {stride} is shown, and summary.csv has them all." * (stride > 1)
     return [
-        Paragraph(lead + thinned),
-        Table(header + ["Held out, there"] * scored, rows, "overview"),
+        *map(Paragraph, scaling.sentences(findings)),
+        Paragraph(lead),
+        Table(
+            header + [f"Held-out {metric}" for metric in metrics],
+            [_overview_row(found, metrics) for found in shown],
+            "overview",
+        ),
+    ]
+
+
+def _overview_row(found: Findings, metrics: Sequence[str]) -> list[Text]:
+    setting, row = found.setting, found.fastest.row if found.fastest else pd.Series()
+    rungs = [rung for rung in found.rungs if rung.proved and not rung.reason]
+    bounds = ", ".join(f"{bound_text(rung)} ({rung.key})" for rung in rungs)
+    if unlimited := [rung for rung in rungs if rung.eta == math.inf]:
+        bounds = bound_text(unlimited[0])
+    score = number(row.get("score_held_out_median", math.nan))
+    return [
+        str(setting.number),
+        setting.label,
+        bounds or "not applicable",
+        edge_text(found),
+        f"{found.summary['monotone'].sum():,} of {setting.runs:,}",
+        number(row.get("eta", math.nan)),
+        number(row.get("error_end_median", math.nan), 4),
+        *(score if metric == setting.data.metric else "–" for metric in metrics),
     ]
 
 
@@ -66,119 +67,91 @@ def cost_sentences(group: Sequence[Findings], label: str) -> list[str]:
     """How each method's evaluations to the target compare with tuned descent and with SciPy."""
     if (target := group[0].setting.sweep.target_error) is None:
         return []
-    descents = [found for found in group if isinstance(found.setting.method, GradientDescent)]
-    rivals = {"best-tuned gradient descent": min(map(_cost, descents))} if descents else {}
-    if (scipy := group[0].baseline) is not None:
-        rivals["SciPy's CG"] = quantile(scipy["target_evaluations"].to_numpy())
-    said = []
-    others = [found for found in group if found not in descents] or descents
-    for name in dict.fromkeys(found.setting.method.name for found in others):
-        best = min((found for found in others if found.setting.method.name == name), key=_cost)
-        cost = _cost(best)
-        took = (
-            f"took {counted(int(cost), 'evaluation')}" if cost < math.inf else "did not get there"
-        )
-        versus = [
-            _versus(cost, rival, theirs)
-            for rival, theirs in rivals.items()
-            if best not in descents or "SciPy" in rival
-        ]
-        said.append(
-            f"{best.setting.method_label} {took}{': ' * bool(versus)}{', and '.join(versus)}."
-        )
-    opening = f"To reach E = {target:g}{f' with {label}' if label else ''}, from the median start and at its best rate,"
-    return [
-        f"{opening} {text}" if index == 0 else text[0].upper() + text[1:]
-        for index, text in enumerate(said)
+    best: dict[str, Entry] = {}  # of each method, over its options
+    for entry in entries(group):
+        name = entry.found.setting.method.name if entry.found else entry.name
+        best[name] = min(best.get(name, entry), entry, key=lambda e: e.cost)
+    spent = "; ".join(f"{_count(entry.cost)} for {entry.name}" for entry in best.values())
+    said = [
+        f"Evaluations to reach E = {target:g}{f' with {label}' if label else ''}, for the median "
+        f"start and at each method's best η: {spent}."
     ]
+    descent = [entry for entry in best.values() if entry.is_descent]
+    scipy = [entry for entry in best.values() if not entry.found]
+    for entry in [e for e in best.values() if e not in descent + scipy] or descent:
+        verdicts = [versus(entry, rival) for rival in descent + scipy if rival is not entry]
+        if any(verdicts):
+            said.append(sentence(f"{entry.name} {', and '.join(filter(None, verdicts))}"))
+        if (untuned := entry.untuned_cost) is not None:
+            said.append(f"Its count at the default first trial step of 1: {_count(untuned)}.")
+    if doubtful := [entry.name for entry in best.values() if entry.may_be_mistuned]:
+        said.append(
+            f"The best η of {' and '.join(doubtful)} is at an end of those tried, so more rates "
+            "may change this."
+        )
+    return said
+
+
+def versus(entry: Entry, rival: Entry) -> str:
+    """By how much `entry` beats or loses to `rival`, as a clause; empty if neither got there."""
+    name = SCIPY if not rival.found else "best-tuned gradient descent"
+    winner, loser = sorted([entry, rival], key=lambda one: one.cost)
+    if winner.cost == loser.cost:
+        return f"ties with {name}" if winner.cost < math.inf else ""
+    verb = "beats" if winner is entry else "loses to"
+    if loser.cost < math.inf:
+        factor = number(loser.cost / winner.cost)
+    elif winner.cost <= loser.allowed:
+        factor = f"more than {math.floor(10 * loser.allowed / winner.cost) / 10:,g}"
+    else:
+        return f"cannot be ranked against {name}, as one of the two was stopped too soon"
+    doubt = "" if winner.clearly_beats(loser) else " (not significant)"
+    return f"{verb} {name} by a factor of {factor}{doubt}"
 
 
 def costs(group: Sequence[Findings], label: str, suffix: str) -> list[Block]:
-    blocks: list[Block] = [Heading(f"Methods compared{f': {label}' if label else ''}")]
-    if group[0].setting.sweep.target_error is not None:
-        rows = [_cost_row(found) for found in group]
-        if (scipy := group[0].baseline) is not None:
-            steps, evaluations = (
-                quantile(scipy[k].to_numpy()) for k in ("target_step", "target_evaluations")
-            )
-            reached = f"{(scipy['target_step'] < math.inf).sum():,} of {len(scipy):,}"
-            rows.append(
-                ["SciPy's CG", "–", reached, *map(_count, (steps, evaluations, evaluations)), "–"]
-            )
-        header = [
-            "Method",
-            "Best η",
-            "Reached the target",
-            "Steps",
-            "Error evaluations",
-            "Gradient evaluations",
-            "Monotone runs",
-        ]
-        lead = (
-            f"Medians over the same starts, to E = {group[0].setting.sweep.target_error:g}, within "
-            f"{counted(group[0].setting.steps, 'step')}. A line search needs the gradient only at the "
-            "points that it accepts. Evaluations elsewhere in this report are those of the error."
-        )
-        blocks += [Paragraph(lead), Table(header, rows, f"costs{suffix}")]
-    return [*blocks, _race(group[: len(c.COLOURS)], suffix)]
+    heading, setting = Heading(f"Methods compared{f': {label}' if label else ''}"), group[0].setting
+    swept = any(len(found.setting.rates) > 1 for found in group)
+    if (target := setting.sweep.target_error) is None:
+        shares = [race.monotone(group, suffix)] if swept else []
+        return [heading, *shares, race.curves(group, suffix)]
+    scored, rows = setting.data.held_out is not None, entries(group)
+    header = ["Method", "Best η", "Reached the target", "Steps", "Evaluations", "Middle half"]
+    header += ["With a gradient", "Monotone runs", *[f"Held-out {setting.data.metric}"] * scored]
+    lead = (
+        f"Medians over the same starts, to E = {target:g} within {counted(setting.steps, 'step')}. "
+        "An evaluation is a point at which the error is needed, and the middle half lies between "
+        "their quartiles. The Armijo search needs a gradient only at the points that it accepts. "
+        "Each η was chosen on these same starts, and the cost of choosing it is not counted. "
+        f"A lead is significant if a sign test over the starts says so, at {1 - CONFIDENCE:.0%}."
+    )
+    if not rows[-1].found:
+        lead += f" {SCIPY} is Polak–Ribière with a Wolfe search, and has no rate to choose."
+    if scored:
+        where = "where each run stopped" if "target" in setting.sweep.stop else "after all steps"
+        lead += f" The held-out part is scored {where}, and has no say in any choice."
+    table = Table(header, [_cost_row(entry)[: len(header)] for entry in rows], f"costs{suffix}")
+    blocks: list[Block] = [heading, Paragraph(lead), table, race.curves(group, suffix)]
+    if swept and any(entry.found and entry.cost < math.inf for entry in rows):
+        blocks.append(race.tuning(rows, suffix))
+    return blocks
 
 
-def _cost(found: Findings) -> float:
-    return float(found.summary["target_evaluations_median"].min())
-
-
-def _versus(cost: float, rival: str, theirs: float) -> str:
-    if theirs == math.inf:
-        return (
-            f"{'nor did' if cost == math.inf else 'unlike'} {rival}"
-            + ", which did not get there" * (cost < math.inf)
-        )
-    if cost == math.inf:
-        return f"{rival} took {theirs:,.0f}"
-    if cost == theirs:
-        return f"the same as {rival}"
-    ratio = number(max(cost, theirs) / min(cost, theirs))
-    return f"{ratio} times {'fewer' if cost < theirs else 'more'} than {rival} ({theirs:,.0f})"
+def _cost_row(entry: Entry) -> list[Text]:
+    starts, reached = len(entry.steps), np.isfinite(entry.steps).sum()
+    low, high = (quantile(entry.evaluations, share) for share in (0.25, 0.75))
+    return [
+        entry.name,
+        number(entry.eta),
+        f"{reached:,} of {starts:,}",
+        _count(quantile(entry.steps)),
+        _count(entry.cost),
+        f"{_count(low)} to {_count(high)}" if low < math.inf else "–",
+        _count(quantile(entry.gradients)),
+        f"{entry.monotone:,} of {starts:,}",
+        number(entry.score),
+    ]
 
 
 def _count(value: float) -> str:
     return f"{value:,.0f}" if value < math.inf else "not reached"
-
-
-def _cost_row(found: Findings) -> list[Text]:
-    summary = found.summary.sort_values(
-        ["target_evaluations_median", "error_end_median"], kind="stable"
-    )
-    row = summary.iloc[0]
-    steps, runs = row["target_step_median"], f"{row['runs']:,.0f}"
-    return [
-        found.setting.method_label,
-        number(row["eta"]),
-        f"{row['reached_target']:,.0f} of {runs}",
-        *map(_count, (steps, row["target_evaluations_median"], steps + 1)),
-        f"{row['monotone']:,.0f} of {runs}",
-    ]
-
-
-def _race(group: Sequence[Findings], suffix: str) -> Figure:
-    with c.canvas(height=5.6) as drawing:
-        grid = drawing.subplots(2, 2, sharex="col", sharey="row")
-        for row, (y, y_label) in zip(
-            grid, {"error": "error E", "gradient": "‖∇E‖"}.items(), strict=True
-        ):
-            for axes, x in zip(row, ("step", "evaluations"), strict=True):
-                for found, colour in zip(group, c.COLOURS, strict=False):
-                    run = found.curves[found.curves["run"] == 0]
-                    label = f"{found.setting.method_label}, η = {number(found.shown_rate)}"
-                    axes.plot(
-                        drawable(run[x]), drawable(run[y]), color=colour, linewidth=1, label=label
-                    )
-                axes.set_xlim(1, max(2, *(found.curves[x].max() for found in group)))
-                axes.set(xscale="log", xlabel=x if y == "gradient" else "")
-            log_scale(row[0])
-            row[0].set_ylabel(y_label)
-        drawing.legend(
-            handles=list(grid[0, 0].lines), loc="outside lower center", ncols=1 + (len(group) > 2)
-        )
-        caption = f"Each method at its fastest rate, from seed {group[0].setting.seeds[0]}, against steps and against evaluations."
-        return c.finish(drawing, f"methods{suffix}", caption)
