@@ -19,10 +19,13 @@ class Workload:
     runs: int
     steps: int
     method: Method = field(default_factory=cp.GradientDescent)
-    rate: float = 0.2  # the largest, times the number of residuals and the widest layer's root
+    rate: float = 0.2  # the largest, times the number of samples and the widest layer's root
+    xor: bool = False  # the paper's data and starts, and not random ones
 
     @cached_property
     def data(self) -> cp.Dataset:
+        if self.xor:
+            return cp.Dataset([-1 - 1j, -1 + 1j, 1 - 1j, 1 + 1j], [1, 0, 1 + 1j, 1j])
         rng, layers = np.random.default_rng(0), self.network.layers
 
         def draw(columns: int) -> Numbers:
@@ -33,7 +36,8 @@ class Workload:
 
     @cached_property
     def starts(self) -> Numbers:
-        return self.network.initial_weights(range(self.runs), max(self.network.layers) ** -0.5)
+        scale = 0.5 if self.xor else max(self.network.layers) ** -0.5
+        return self.network.initial_weights(range(self.runs), scale)
 
     @cached_property
     def eta(self) -> Floats:
@@ -67,20 +71,26 @@ class Workload:
         return f"{self.name}: {shape}, Q = {self.samples:,}, {self.runs:,} × {self.steps:,} steps"
 
 
-SMALL = Workload("small", cp.Network((1, 3, 1)), 4, 2048, 2000)
+SMALL = Workload("small", cp.Network((1, 3, 1)), 4, 2048, 2000, xor=True)
 MEDIUM = Workload("medium", cp.Network((5, 10, 1)), 128, 256, 200)
 WIDE = Workload("wide", cp.Network((17, 32, 1)), 351, 64, 50)
 HEADLINE = [SMALL, MEDIUM, WIDE]
 
-METHODS = [
-    replace(base, name=f"{method.name}, {base.name}", method=method, steps=steps, rate=rate)
-    for method, rate in [
-        (cp.Momentum(), 0.1),
-        (cp.ConjugateGradient(), 0.1),
-        (cp.ArmijoConjugateGradient(), 0.5),
-        (cp.SafeStep(), 1.0),
+
+def _under(method: Method, rate: float, small: int, medium: int) -> list[Workload]:
+    """On random data, since a line search on XOR ends within a few steps."""
+    changes = {"method": method, "rate": rate, "xor": False}
+    return [
+        replace(base, name=f"{method.name}, {base.name}", steps=steps, **changes)
+        for base, steps in ((SMALL, small), (MEDIUM, medium))
     ]
-    for base, steps in [(SMALL, 40 if rate == 0.5 else 1000), (MEDIUM, 25 if rate == 0.5 else 100)]
+
+
+METHODS = [
+    *_under(cp.Momentum(), 0.1, 1000, 100),
+    *_under(cp.ConjugateGradient(), 0.1, 1000, 100),
+    *_under(cp.ArmijoConjugateGradient(), 0.5, 20, 25),
+    *_under(cp.SafeStep(), 1.0, 1000, 100),
 ]
 
 
@@ -94,10 +104,13 @@ SHAPES = [
     Workload("deep", _real(6, 12, 12, 12, 12, 1), 100, 128, 100),
     Workload("many outputs", _real(13, 16, 10), 178, 128, 100),
     Workload("very wide", _real(64, 256, 1), 200, 16, 20),
-    Workload("one run, small", SMALL.network, 4, 1, 100_000),
+    Workload("large", _real(784, 128, 10), 500, 8, 5),
+    Workload("one run, small", SMALL.network, 4, 1, 100_000, xor=True),
     Workload("one run", MEDIUM.network, 128, 1, 5000),
     Workload("one run, wide", WIDE.network, 351, 1, 500),
     Workload("one run, very wide", _real(64, 256, 1), 200, 1, 200),
+    Workload("one run, few samples", _real(30, 30, 1), 24, 1, 3000),
+    Workload("one run, large", _real(784, 128, 10), 500, 1, 30),
     Workload("seven runs", MEDIUM.network, 128, 7, 2000),
     Workload("many samples", cp.Network((3, 7, 1), bias=True), 10_000, 24, 30),
     Workload("a million tiny runs", _real(1, 2, 1), 3, 1_000_000, 20),

@@ -21,7 +21,7 @@ def bound(
 ) -> None:
     """Derive a study's constants and bounds on the rate, with no training."""
     from convproof.api.bound import bound as derive
-    from convproof.model.wording import number, safe_rate
+    from convproof.model.wording import rate_text
     from convproof.report import document as d
     from convproof.report import plain
 
@@ -29,18 +29,14 @@ def bound(
     if json:
         print_json(found.as_dict())
         return
-    rates = [
-        [b.title, "–" if b.eta is None else safe_rate(b.eta, 4), b.standing] for b in found.bounds
-    ]
+    rates = [[b.title, rate_text(b.eta, 4), b.standing] for b in found.bounds]
     blocks: list[d.Block] = [d.Table([f"With c2 = {c2:g}", "η below", "Standing"], rates)]
     for one in found.bounds:
         rows = [
-            [c.name, number(c.value, 7), c.equation, " = ".join(filter(None, [c.formula, c.exact]))]
+            [c.name, c.shown, c.equation, " = ".join(filter(None, [c.formula, c.exact]))]
             for c in one.constants
         ]
-        blocks += (
-            [d.Heading(one.title), d.Table(["Constant", "Value", "From", "Formula"], rows)]
-            if rows
-            else []
-        )
+        if rows:
+            header = ["Constant", "Value", "From", "Formula"]
+            blocks += [d.Heading(one.title), d.Table(header, rows)]
     print(plain.render(blocks))

@@ -25,9 +25,8 @@ def tabulate(job: Job, record: Record) -> pd.DataFrame:
         drift = np.sqrt(_overflowed(s[Row.DRIFT]))
         growth = np.where(s[Row.STEP] > job.late, peaks[Size.V] / np.sqrt(s[Row.LATE_SIZE]), np.nan)
     # A run that its caller stopped early has not had its chance.
-    unsettled = (outcome[Outcome.OSCILLATING] & (s[Row.STOP] == Stop.STEPS)) | outcome[
-        Outcome.NON_FINITE
-    ]
+    finished = s[Row.STOP] == Stop.STEPS
+    unsettled = (outcome[Outcome.OSCILLATING] & finished) | outcome[Outcome.NON_FINITE]
     columns = {
         "eta": s[Row.ETA],
         "error_start": _overflowed(s[Row.FIRST_ERROR]),
@@ -91,7 +90,7 @@ def _outcomes(job: Job, record: Record, flat: Any) -> dict[str, Any]:
         saturated[flat] = job.saturated(record.finals[flat])
     going = ~flat & ~broken
     gave_up = s[Row.STOP] > Stop.NON_FINITE
-    rose_late = s[Row.LAST_RISE] >= np.maximum(s[Row.STEP] - (job.steps - job.late), 0)
+    rose_late = s[Row.LAST_RISE] >= np.maximum(s[Row.STEP] - np.maximum(2, s[Row.STEP] // 10), 0)
     # A cycle between points of equal error has no rise.
     cycles = (
         (s[Row.STEP] > job.late)

@@ -18,6 +18,10 @@ class Progress:
         """For a side job: its messages pass, and its count does not."""
         return _Shifted(self, 0, 0)
 
+    def restarted(self) -> "Progress":
+        """For a long side job, which shows its own count from zero."""
+        return self
+
 
 class _Shifted(Progress):
     def __init__(self, whole: Progress, done: float, total: float) -> None:
@@ -29,6 +33,9 @@ class _Shifted(Progress):
     def update(self, done: float, total: float) -> None:
         if self.total:
             self.whole.update(self.done + done, self.total)
+
+    def restarted(self) -> Progress:
+        return self.whole.restarted()
 
 
 SILENT = Progress()

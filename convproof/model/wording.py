@@ -20,6 +20,11 @@ def safe_rate(value: float, digits: int = 3) -> str:
     return number(value, digits)
 
 
+def rate_text(bound: float | None, digits: int = 3) -> str:
+    """The rates that a theorem allows. It may give no bound, or need none."""
+    return "–" if bound is None else "any" if bound == math.inf else safe_rate(bound, digits)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -1,7 +1,7 @@
 """Each start's edge: scan a grid of rates, then bisect, and train no run longer than needed.
 
-A run stops at its first rise. Under gradient descent it also stops as soon as a theorem says that
-it cannot rise: Theorem H for the steps that are left, or the trapping lemma for all of them. A small
+A run stops at its first rise. Under gradient descent it also stops once a theorem says that it
+cannot rise: Theorem H for the steps that are left, or the trapping lemma for all of them. A small
 gradient would be no such reason, since a run can leave a plateau and rise later.
 """
 
@@ -40,23 +40,28 @@ class EdgeFinder:
         """Whether each run is monotone. `starts` are real components."""
         job, screen, complete = self.job, self.screen, self.job.network.from_components
         verdicts, open_runs = np.ones(len(eta), bool), np.arange(len(eta))
-        stage = (
-            job.steps if screen is None or isinstance(screen.trap, NotApplicable) else _FIRST_STAGE
-        )
-        left, weights = job.steps, starts
+        left, stage, weights = job.steps, _FIRST_STAGE, starts
         while len(open_runs):
-            # Gradient descent has no memory, so a run goes on from its weights exactly as it would have.
-            record = replace(job, steps=min(stage, left)).run(
-                weights, eta[open_runs], progress.silent()
-            )
-            left, stage = left - stage, stage * _STAGE_GROWTH
+            steps = stage if self._trap_pays(len(open_runs), left - stage) else left
+            # Gradient descent has no memory, so a run goes on from its weights as it would have.
+            record = replace(job, steps=steps).run(weights, eta[open_runs], progress.silent())
+            left, stage = left - steps, stage * _STAGE_GROWTH
             going = record.state[Row.RISES] == 0
             verdicts[open_runs] = going
-            if left <= 0 or screen is None:
+            if not left or screen is None:
                 break
             going[going] = ~screen.trapped(complete(record.finals[going]), eta[open_runs[going]])
             open_runs, weights = open_runs[going], record.finals[going]
         return verdicts
+
+    def _trap_pays(self, runs: int, steps: int) -> bool:
+        """Whether trying the lemma costs less than a quarter of the steps that it could save."""
+        network, samples = self.job.network, len(self.job.data)
+        # In steps of one run: the Jacobian is interpreted, and its Gram matrix grows with Q².
+        cost = 20_000 + runs * (30 + 2 * samples * network.parts)
+        if self.screen is None or 4 * cost > runs * steps:
+            return False
+        return not isinstance(self.screen.trap, NotApplicable)
 
     def scan(self, starts: Floats, rates: Floats, progress: Progress = SILENT) -> Numbers:
         """Verdicts of shape (starts, rates), for rates in rising order."""

@@ -101,7 +101,7 @@ class Findings:
                 "certificates", wanted.seeds, wanted.rates(self.setting), wanted.seconds
             )
             table = self.sweeper.store.table(
-                key, lambda: certify_sample(wanted, self.setting, runs)
+                key, lambda: certify_sample(wanted, self.setting, runs, progress.restarted())
             )
             self.certificates = table.assign(setting=self.setting.number)
 

@@ -36,7 +36,7 @@ class StudyResult:
     def problems(self) -> list[str]:
         """What was broken or not met, a sentence each."""
         broken = [
-            f"{rung.title}: {failure.count:,} covered runs break its conclusion ({failure.conclusion})."
+            f"{rung.title}: {failure.count:,} covered runs break it ({failure.conclusion})."
             for found in self.findings
             for rung in found.rungs
             for failure in rung.broken

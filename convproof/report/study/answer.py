@@ -3,7 +3,7 @@
 import math
 
 from convproof.model.methods import ArmijoConjugateGradient, SafeStep
-from convproof.model.wording import counted, number, safe_rate
+from convproof.model.wording import counted, number, rate_text
 from convproof.report.certificates import certified_rung
 from convproof.report.document import Strong, Table, Text
 from convproof.study.findings import Findings
@@ -46,9 +46,7 @@ def ladder(found: Findings, name: str) -> Table:
         certified = certified_rung(found.certificates)
         rows.append([certified.name, number(certified.eta), certified.standing, ""])
     setting = found.setting
-    observed = (
-        f"observed, in {counted(len(setting.seeds), 'start')} of {counted(setting.steps, 'step')}"
-    )
+    observed = f"observed, in {counted(len(setting.seeds), 'start')} of {_length(found)}"
     clean, fastest = found.monotone_up_to, found.fastest
     rows += [
         ["No run rose, up to", number(clean) if clean else "none", observed, ""],
@@ -59,15 +57,23 @@ def ladder(found: Findings, name: str) -> Table:
 
 
 def bound_text(rung: Rung) -> str:
-    return "any" if rung.eta == math.inf else safe_rate(rung.eta)
+    return rate_text(rung.eta)
 
 
 def edge_text(found: Findings) -> str:
     low, high = found.edge
     if high == math.inf:
-        return f"above {number(low)}"
+        return f"none up to {number(low)}"
     digits = next((n for n in range(3, 16) if number(low, n) != number(high, n)), 16)
     return f"{number(low, digits)} to {number(high, digits)}" if low else f"{number(high)} or less"
+
+
+def _length(found: Findings) -> str:
+    """How long runs were watched. A stop at the first rise hides no rise."""
+    ends = {"target": "the target error", "tolerance": "a small gradient"}
+    early = [text for reason, text in ends.items() if reason in found.setting.sweep.stop]
+    steps = counted(found.setting.steps, "step")
+    return f"up to {steps}, each ended at {' or '.join(early)}" if early else steps
 
 
 def _verdict(failure: Failure) -> str:
@@ -89,17 +95,18 @@ def _observed(found: Findings) -> str:
     rates, rose = setting.rates, setting.runs - int(found.summary["monotone"].sum())
     span = f"{counted(len(rates), noun)} from {number(rates[0])} to {number(rates[-1])}"
     opening = (
-        f"In {counted(setting.runs, 'run')} of {counted(setting.steps, 'step')} "
+        f"In {counted(setting.runs, 'run')} of {_length(found)} "
         f"({span if len(rates) > 1 else f'η = {number(rates[0])}'}; "
         f"{counted(len(setting.seeds), 'start')}), the error"
     )
     if not rose:
         return f"{opening} never rose."
     if not clean:
-        first = found.summary.iloc[0]
+        starts = len(setting.seeds)
+        risen = starts - int(found.summary["monotone"].iloc[0])
         return (
-            f"{opening} rose even at η = {number(rates[0])}, in {first['runs'] - first['monotone']:,.0f} "
-            f"of {first['runs']:,.0f} runs. Try smaller {noun}s."
+            f"{opening} rose even at η = {number(rates[0])}, in {risen:,} of {starts:,} runs. "
+            f"Try smaller {noun}s."
         )
     if found.edge[1] == math.inf:
         return f"{opening} never rose up to η = {number(clean)}, and most starts never rose at all."

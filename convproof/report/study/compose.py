@@ -23,8 +23,8 @@ ALWAYS = ("report.md", "report.html", "runs.csv", "summary.csv", "starts.csv", "
 _LIBRARIES = ("convproof", "numba", "numpy", "sympy", "pandas", "python-flint", "scipy")
 _MAX_ITEMS = 12  # alarms, expectations or comparisons that are spelt out
 _RECONSTRUCTED = (
-    "The conjugate-gradient methods and their theorems are a reconstruction of those of Wang et al. "
-    "(2017), from the literature that it cites. They were not read from the paper's own formulas."
+    "The conjugate-gradient methods and their theorems are a reconstruction of those of Wang et "
+    "al. (2017), from the literature that it cites. They were not read from the paper's formulas."
 )
 
 
@@ -84,8 +84,9 @@ def _totals(result: StudyResult) -> str:
     )
     broken = any(rung.broken for found in findings for rung in found.rungs if rung.proved)
     return (
-        f"Of {counted(result.study.runs, 'run')} in {len(findings):,} settings, {monotone:,} were monotone. "
-        f"A theorem covers {covered:,} of the runs{', and none of those broke it' * bool(covered and not broken)}."
+        f"Of {counted(result.study.runs, 'run')} in {len(findings):,} settings, "
+        f"{monotone:,} were monotone. A theorem covers {covered:,} of the runs"
+        + (", and none of those broke it." if covered and not broken else ".")
     )
 
 
@@ -107,10 +108,7 @@ def _body(result: StudyResult) -> Iterator[d.Block]:
     ]
     for index, (label, group) in enumerate(groups[:_MAX_ITEMS], start=1):
         yield from comparison.costs(group, label, f"-{index}" if len(groups) > 1 else "")
-    methods = list(dict.fromkeys(found.setting.method.name for found in findings))
-    for name in methods:
-        same = [found for found in findings if found.setting.method.name == name]
-        yield from scaling.blocks(same, f"-{name}" if len(methods) > 1 else "")
+    yield from scaling.blocks(findings, "")
     for found in result.detailed:
         level, suffix = (2, "") if len(findings) == 1 else (3, f"-{found.setting.number}")
         if len(findings) > 1:
@@ -139,7 +137,7 @@ def _details(found: Findings, level: int, suffix: str) -> Iterator[d.Block]:
         [
             f"Network: {setting.network}, with {counted(setting.network.size, 'weight')}.",
             f"Method: {setting.method}.",
-            f"Starts: each real component is uniform in ±{setting.init:g}, and is the same at every rate.",
+            f"Starts: each real component is uniform in ±{setting.init:g}, the same at every rate.",
             *setting.data.notes,
         ]
     )

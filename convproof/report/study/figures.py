@@ -1,6 +1,7 @@
 """A setting's figures."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,20 +63,12 @@ def curves(found: Findings, suffix: str) -> Figure:
     with c.canvas(height=3.0) as drawing:
         left, right = drawing.subplots(1, 2)
         for run, rows in reversed(list(history.groupby("run"))):
-            style = (
-                {"color": c.BLUE, "linewidth": 1.8}
-                if run == 0
-                else {"color": "0.75", "linewidth": 0.8}
-            )
-            left.plot(rows["step"], drawable(rows["error"]), **style)  # type: ignore[arg-type]
-            size = drawable(rows["gradient"])
-            right.plot(
-                rows["step"],
-                drawable((drawable(np.array(eta)) * drawable(size)).clip(0, 1e150) ** 2)
-                if plain
-                else size,
-                **style,
-            )  # type: ignore[arg-type]
+            style: dict[str, Any] = {"color": c.BLUE, "linewidth": 1.8}
+            style = style if run == 0 else {"color": "0.75", "linewidth": 0.8}
+            left.plot(rows["step"], drawable(rows["error"]), **style)
+            size = rows["gradient"].to_numpy()
+            with np.errstate(over="ignore", under="ignore"):
+                right.plot(rows["step"], drawable((eta * size) ** 2 if plain else size), **style)
         if history["error"].max() > 30 * history["error"].min():
             log_scale(left)
         log_scale(right)
@@ -83,8 +76,8 @@ def curves(found: Findings, suffix: str) -> Figure:
         right.set(xlabel="step", ylabel="‖ΔW‖² = η²‖∇E‖²" if plain else "‖∇E‖")
         paper = ", as in Figure 2 of the 2009 paper" if plain else ""
         caption = (
-            f"The error and the gradient at η = {number(eta)}{paper}. Seed {found.setting.seeds[0]} is "
-            "in blue, and the next few are in grey."
+            f"The error and the gradient at η = {number(eta)}{paper}. "
+            f"Seed {found.setting.seeds[0]} is in blue, and the next few are in grey."
         )
         return c.finish(drawing, f"curves{suffix}", caption)
 
@@ -132,8 +125,8 @@ def shares(found: Findings, suffix: str) -> Figure:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         drawing.legend(loc="outside right center")
         caption = (
-            f"The share of monotone runs, with its {CONFIDENCE:.0%} interval, and of converged runs. "
-            "Dashed lines are the bounds, as medians over starts."
+            f"The share of monotone runs, with its {CONFIDENCE:.0%} interval, and of converged "
+            "runs. Dashed lines are the bounds, as medians over starts."
         )
         return c.finish(drawing, f"monotone{suffix}", caption)
 

@@ -12,6 +12,7 @@ from convproof.study.tally import CONFIDENCE
 from convproof.theory.values import Constant
 
 _MAX_ROWS = 100
+_CORRECTED = " These are the corrected constants: those that the paper prints are false in general."
 
 
 def constants_table(constants: Sequence[Constant], name: str = "") -> Table:
@@ -21,7 +22,7 @@ def constants_table(constants: Sequence[Constant], name: str = "") -> Table:
             c.equation,
             Formula(c.formula, c.formula_latex),
             Formula(c.exact, c.exact_latex),
-            number(c.value, 7),
+            c.shown,
             c.derivation,
         ]
         for c in constants
@@ -33,18 +34,15 @@ def constants(found: Findings, level: int, suffix: str) -> list[Block]:
     blocks: list[Block] = []
     for rung in found.rungs:
         if rung.constants:
-            note = (
-                " These are the corrected constants: those that the paper prints are false in general."
-                if rung.key == "paper"
-                else ""
-            )
+            note = _CORRECTED if rung.key == "paper" else ""
             blocks += [
                 Paragraph(f"{rung.title}.{note}"),
                 constants_table(rung.constants, f"constants-{rung.key}{suffix}"),
             ]
     lead = (
-        f"Derived by SymPy. Values that depend on the weights are those of seed {found.setting.seeds[0]}, "
-        "at the largest rate that the theorem covers, or at the least rate if it covers none."
+        "Derived by SymPy. Values that depend on the weights are those of seed "
+        f"{found.setting.seeds[0]}, at the largest rate that the theorem covers, or at the least "
+        "rate if it covers none."
     )
     return [Heading("Constants", level), Paragraph(lead), *blocks] if blocks else []
 
@@ -64,9 +62,10 @@ def descent(found: Findings, level: int, suffix: str) -> list[Block]:
     ]
     gaps = int((found.starts["gaps"] > 0).sum())
     lead = (
-        f"Counts are out of {len(found.setting.seeds):,} starts, with {CONFIDENCE:.0%} Clopper–Pearson "
-        "intervals. A rise counts only above the rounding error of E. A theorem covers a run whose "
-        "η is below the bound from that run's own weights, up to and including its first rise."
+        f"Counts are out of {len(found.setting.seeds):,} starts, with {CONFIDENCE:.0%} "
+        "Clopper–Pearson intervals. A rise counts only above the rounding error of E. A theorem "
+        "covers a run whose η is below the bound from that run's own weights, up to and including "
+        "its first rise."
     )
     if gaps:
         lead += (
@@ -110,13 +109,15 @@ def decay(found: Findings, level: int, suffix: str) -> list[Block]:
         for row in _rows(found)
     ]
     lead = (
-        f"Decay holds if the last gradient norm is below {found.setting.tolerance:g}, and breaks if the "
-        "run oscillates or overflows. Otherwise it is too early to tell, which refutes nothing. "
-        "A small gradient is not yet a success, so the outcomes are counted too:"
+        f"Decay holds if the last gradient norm is below {found.setting.tolerance:g}, and "
+        "breaks if the run overflows, or oscillates at the end of all its steps. Otherwise it is "
+        "too early to tell, which refutes nothing. A small gradient is not yet a success, so the "
+        "outcomes are counted too:"
     )
     settled = (
-        f"The gradient decayed in {summary['decay_holds'].sum():,} runs (weak convergence). The weights "
-        f"also came to rest in {summary['weights_settle'].sum():,} (strong convergence)."
+        f"The gradient decayed in {summary['decay_holds'].sum():,} runs (weak convergence). "
+        f"The weights also came to rest in {summary['weights_settle'].sum():,} of them "
+        "(strong convergence)."
     )
     return [
         Heading("Gradient decay", level),

@@ -1,0 +1,94 @@
+"""`cp.train`, with its monitor on, beside the peers. Times are per network and step."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+from numba import njit
+
+from benchmarks import peers, workloads
+from benchmarks.timing import Table, cores, duration, race
+from benchmarks.workloads import Workload
+from convproof.engine import elementary  # noqa: F401  (it defines tanh on vectors)
+from convproof.engine.lanes import TILE, fma
+from convproof.engine.strips import aligned_zeros, tiles_at
+from convproof.model.checks import Floats
+
+_LOOPS = 2_000_000
+
+
+@njit
+def _multiply_adds(memory: Floats) -> None:
+    tiles = tiles_at(memory, 0, 3)
+    a, b, c = tiles[0], tiles[1], tiles[2]
+    for _ in range(_LOOPS):
+        a, b, c = fma(a, 0.5, 1.0), fma(b, 0.5, 1.0), fma(c, 0.5, 1.0)
+    tiles[0], tiles[1], tiles[2] = a, b, c
+
+
+@njit(error_model="numpy")
+def _tanhs(memory: Floats) -> None:
+    tiles = tiles_at(memory, 0, 16)
+    for i in range(_LOOPS):
+        tiles[i % 16] = math.tanh(tiles[i % 16] + 0.3)
+
+
+@cache
+def unit_costs() -> tuple[float, float]:
+    """Seconds for one multiply-add and for one tanh, in loops that do nothing else."""
+    memory = aligned_zeros(64)
+    (adds, tanhs), _ = race([partial(_multiply_adds, memory), partial(_tanhs, memory)])
+    return adds / (3 * _LOOPS * TILE.count), tanhs / (_LOOPS * TILE.count)
+
+
+def _against(load: Workload, others: list[Callable[[], Floats]]) -> list[float]:
+    """Our time and then theirs. It is an error if their final errors differ from ours."""
+    times, (ours, *theirs) = race([load.train, *others], rounds=3)
+    for errors in theirs:
+        np.testing.assert_allclose(errors, ours, rtol=1e-8, atol=1e-15, err_msg=str(load))
+    return [time / (load.runs * load.steps) for time in times]
+
+
+def _jax(load: Workload) -> list[Callable[[], Floats]]:
+    from benchmarks import jax_peer
+
+    return [jax_peer.trainer(load, form) for form in peers.forms(load)]
+
+
+def headline() -> Table:
+    from benchmarks import torch_peer
+
+    table = [["Workload", "convproof", "JAX, complex", "JAX, pairs", "PyTorch", "Ratio"]]
+    table[0] += ["Multiply-adds, of peak", "Of the floor"]
+    add, tanh = unit_costs()
+    for load in workloads.HEADLINE:
+        modes = ("complex", False), ("pairs", False), ("pairs", True)
+        torch = [torch_peer.trainer(load, *mode) for mode in modes]
+        ours, *theirs = _against(load, _jax(load) + torch)
+        adds = add * load.multiply_adds
+        floor = adds + tanh * load.samples * load.network.parts * sum(load.network.layers[1:])
+        times = map(duration, [ours, *theirs[:2], min(theirs[2:])])
+        shares = f"{adds / ours:.0%}", f"{floor / ours:.0%}"
+        table.append([str(load), *times, f"**{min(theirs) / ours:.1f}×**", *shares])
+    return table
+
+
+def against_jax(loads: list[Workload]) -> Table:
+    table = [["Workload", "convproof", "JAX, faster form", "Ratio"]]
+    for load in loads:
+        ours, *theirs = _against(load, _jax(load))
+        ratio = f"{min(theirs) / ours:.1f}×"
+        table.append([str(load), duration(ours), duration(min(theirs)), ratio])
+    return table
+
+
+def threads() -> Table:
+    table = [["Workload", "One thread", "Two threads", "Ratio"]]
+    with cores(2):
+        for base in workloads.HEADLINE:
+            load = replace(base, runs=4 * base.runs)
+            (one, two), _ = race([partial(load.train, 1), partial(load.train, 2)])
+            table.append([str(load), duration(one), duration(two), f"{one / two:.2f}×"])
+    return table
