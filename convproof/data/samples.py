@@ -65,7 +65,7 @@ def windows(signal: Numbers, taps: int, rows: Rows) -> Numbers:
     """For each n in `rows`, the values x[n], x[n-1], ..., x[n-taps+1]."""
     count = len(rows) * taps * signal.shape[1]
     limits.refuse_above(limits.CELLS, count, "tapped inputs", "Use fewer taps or rows.")
-    return signal[rows[:, None] - np.arange(taps)].reshape(len(rows), -1)
+    return np.take(signal, rows[:, None] - np.arange(taps), axis=0).reshape(len(rows), -1)
 
 
 def tapped(samples: Samples, taps: int, delay: int, rows: Rows | None = None) -> Samples:

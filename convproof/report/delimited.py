@@ -29,7 +29,7 @@ def csv_file(
     def write(file: BinaryIO) -> None:
         for index, page in enumerate([pages] if isinstance(pages, pd.DataFrame) else pages()):
             texts = page.select_dtypes(["object", "str", "category"])
-            guarded = {name: _guarded(page[name]) for name in texts}
+            guarded = {name: _guarded(page[name]) for name in texts.columns}
             table = pa.Table.from_pandas(
                 page.assign(**guarded).rename(columns=as_text), preserve_index=False
             )

@@ -47,8 +47,10 @@ def start_rate(problem: Problem, init: float, steps: int) -> float | NotApplicab
     *norms, error = bound.worst_case(c2) if c2 < math.inf else (math.inf,) * len(bound.state)
     with np.errstate(all="ignore"):
         curvatures = bound.curvature(*(np.nextafter(n + _RADII, np.inf) for n in norms), error)
-        given = {N: steps, E0: error, horizon.R: _RADII, Lambda: curvatures}
-        best = int(np.nan_to_num(evaluate_arrays(formula(), given)).argmax())
+        rates = evaluate_arrays(
+            formula(), {N: steps, E0: error, horizon.R: _RADII, Lambda: curvatures}
+        )
+    best = int(np.nan_to_num(rates).argmax())
     chosen = {N: steps, E0: error, horizon.R: _RADII[best], Lambda: curvatures[best]}
     rate = evaluate_below(formula(), chosen) if np.isfinite([*chosen.values()]).all() else 0.0
     return rate if rate > 1e-300 else NotApplicable("its constants overflow on this data")

@@ -52,14 +52,15 @@ def _beyond(activation: Activation, targets: Numbers) -> str:
 
 
 def _rates(result: Pick) -> list[Block]:
-    job, summary, rows = result.job, result.summary.set_index("eta"), []
+    job, rows = result.job, []
+    summary = {row["eta"]: row for _, row in result.summary.iterrows()}
     part = "train" if job.data.held_out is None else "held_out"
     for name, eta in result.rates.items():
         if eta is None:
             standing = "not applicable" if name == "guaranteed" else "none found"
             rows.append([name.capitalize(), "–", "–", standing, "–", "–"])
             continue
-        row = summary.loc[eta]
+        row = summary[eta]
         rows.append(
             [
                 name.capitalize(),
