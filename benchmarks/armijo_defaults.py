@@ -4,8 +4,9 @@
 
 The cost of some options on a problem is the median, over starts, of the error evaluations to that
 problem's target. Their score is the geometric mean of the costs, over the problems. The options are
-ranked on one set of starts, and the leaders are scored again on fresh ones. Of those within a tenth of
-the best score, the largest delta and then the largest shrink win: both raise the proved step floor.
+ranked on one set of starts, and the leaders are scored again on fresh ones. Of those within a
+tenth of the best score, the largest delta and then the largest shrink win: both raise the proved
+floor on the step.
 """
 
 from dataclasses import asdict, replace

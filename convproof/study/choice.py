@@ -39,6 +39,6 @@ def fastest(summary: pd.DataFrame, error_start: float) -> Fastest | None:
     }
     for goal, cost in costs.items():
         if np.isfinite(cost).any():
-            row = summary.iloc[cost.index[cost.argmin()]]
+            row = summary.iloc[int(cost.index[int(cost.argmin())])]
             return Fastest(float(row["eta"]), goal, row)
     return None

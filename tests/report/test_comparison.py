@@ -64,6 +64,8 @@ def test_the_costs_are_those_of_the_scalar_methods():
     assert [block.name for block in blocks if isinstance(block, Figure)] == ["methods", "tuning"]
     said = " ".join(comparison.cost_sentences(group, ""))
     assert f"beats best-tuned gradient descent by a factor of {costs[0] / costs[1]:.3g}" in said
+    untuned = np.median([min(n[e <= 0.1], default=np.inf) for e, n in traces(group[1].setting, 1)])
+    assert f"default first trial step of 1, it needs {untuned:.0f}." in said
     assert "The best η of gradient-descent is at an end" in said
 
 

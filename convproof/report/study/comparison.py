@@ -82,8 +82,9 @@ def cost_sentences(group: Sequence[Findings], label: str) -> list[str]:
         verdicts = [versus(entry, rival) for rival in descent + scipy if rival is not entry]
         if any(verdicts):
             said.append(sentence(f"{entry.name} {', and '.join(filter(None, verdicts))}"))
-        if (untuned := entry.untuned_cost) is not None:
-            said.append(f"Its count at the default first trial step of 1: {_count(untuned)}.")
+        if any(verdicts) and (untuned := entry.untuned_cost) is not None:
+            needs = f"needs {untuned:,.0f}" if untuned < math.inf else "does not get there"
+            said.append(f"Untuned, at its default first trial step of 1, it {needs}.")
     if doubtful := [entry.name for entry in best.values() if entry.may_be_mistuned]:
         said.append(
             f"The best η of {' and '.join(doubtful)} is at an end of those tried, so more rates "

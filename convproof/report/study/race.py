@@ -46,7 +46,7 @@ def curves(group: Sequence[Findings], suffix: str) -> Figure:
                 top.axhline(target, color=c.GREY, linestyle=":", linewidth=0.8)
         caption = (
             "Each method at its fastest rate, against steps and against evaluations: the median of "
-            f"the first {counted(starts, 'start')}, until half of them have stopped."
+            f"only the first {counted(starts, 'start')}, until half of them have stopped."
             + " The dotted line is the target." * bool(target)
             + f" Only the first {len(_COLOURS)} methods are drawn." * (len(group) > len(_COLOURS))
         )
@@ -100,7 +100,8 @@ def monotone(group: Sequence[Findings], suffix: str) -> Figure:
         drawing.legend(loc="outside right center")
         caption = (
             "The share of starts whose error never rose. For a line search η is the first trial "
-            "step, and for the safe step it is a multiplier."
+            "step, and for the safe step it is a multiplier. Monotone is not yet successful: a "
+            "huge rate can throw a run into saturation, where it stays."
         )
         return c.finish(drawing, f"descent{suffix}", caption)
 
