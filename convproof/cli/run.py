@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -28,6 +29,8 @@ def run(
     interruption the same command goes on where it stopped.
     """
     out = out or Path("reports", study.stem)
+    # Dask logs a traceback for each lost connection, and the command has its own message for that.
+    os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
     with progress_bar("Training") as progress:
         from convproof.api.run import run_study
 

@@ -8,14 +8,15 @@ import hashlib
 import pickle
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any
 
 import pandas as pd
@@ -36,7 +37,7 @@ except ModuleNotFoundError:
 _LIBRARIES = ("convproof", "numba", "numpy", "pandas", "sympy")
 _CONNECT_SECONDS = 10
 _LEAST_PENDING = 8  # chunks on offer, so that a cluster that scales to its load has some
-_SAME_ENVIRONMENT = "Start the scheduler and the workers from this command's environment."
+_SAME_ENVIRONMENT = "Start the workers from this command's environment."
 
 
 @contextmanager
@@ -69,11 +70,8 @@ def fill(client: Any, store: Store, settings: Sequence[Setting], progress: Progr
     """Train every run that `store` lacks. Settings overlap, so no worker waits for one to end."""
     filler = _Filler(client, store, progress, sum(setting.runs for setting in settings))
     try:
-        found = client.run(fingerprint)
-        for address, theirs in found.items():
+        for address, theirs in client.run(_portable(fingerprint)).items():
             _refuse_other(f"the worker {address}", theirs, fingerprint())
-        if not found:
-            progress.say("Waiting for workers to join the cluster")
         for setting in settings:
             filler.submit(setting)
         while filler.pending:
@@ -135,14 +133,18 @@ class _Filler:
                 count = min(usual, max(16, -(-self.total // self.slots)))
                 chunk = eta[:count], seeds[:count], self.store.device
                 future = self.client.submit(
-                    train_chunk, fingerprint(), shipment.task, *chunk, pure=False
+                    _portable(train_chunk), fingerprint(), shipment.task, *chunk, pure=False
                 )
                 self.pending[future] = shipment
                 self.finished.add(future)
                 eta, seeds = eta[count:], seeds[count:]
 
     def collect(self) -> None:
-        """Wait for one chunk, and store it."""
+        """Store one chunk, or wait a moment if none has finished."""
+        if not self.finished.has_ready():
+            self._count_slots()
+            sleep(0.01)
+            return
         future = next(self.finished)
         table, seconds = future.result()
         shipment = self.pending.pop(future)
@@ -159,12 +161,24 @@ class _Filler:
     def _count_slots(self) -> int:
         """Workers come and go, so their threads are counted again every second."""
         if monotonic() > self.counted + 1:
-            self.slots, self.counted = max(1, sum(self.client.nthreads().values())), monotonic()
+            if not (threads := sum(self.client.nthreads().values())):
+                self.progress.say("Waiting for workers to join the cluster")
+            self.slots, self.counted = max(threads, 1), monotonic()
         return self.slots
 
     def _advance(self, runs: int) -> None:
         self.done += runs
         self.progress.update(self.done, self.total)
+
+
+def _portable(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function` in a form that needs no import to arrive, since a failed one kills a worker."""
+    module, name = function.__module__, function.__name__
+
+    def call(*arguments: Any) -> Any:
+        return getattr(import_module(module), name)(*arguments)
+
+    return call
 
 
 def train_chunk(

@@ -67,7 +67,7 @@ class _Page:
         place = np.maximum(row * len(self.rates) + column, 0)
         new = (row >= 0) & (column >= 0) & ~self.found[place]
         self.found[place[new]] = True
-        return table[new].set_axis(place[new])
+        return table.iloc[np.flatnonzero(new)].set_axis(place[new])
 
     def missing(self) -> tuple[Floats, Numbers]:
         row, column = np.divmod(np.flatnonzero(~self.found), len(self.rates))

@@ -53,14 +53,13 @@ class Task:
 
     def train(self, eta: Floats, seeds: Numbers, **options: Any) -> Runs:
         sweep = self.sweep
-        usual = {"steps": sweep.steps, "target_error": sweep.target_error, "stop": sweep.stop}
+        usual = sweep.model_dump(include={"steps", "target_error", "stop", "tolerance"})
         return train(
             self.network,
             self.data.train,
             self.method,
             eta=eta,
             weights=self.network.initial_weights(seeds, sweep.init),
-            tolerance=sweep.tolerance,
             **(usual | options),
         )
 

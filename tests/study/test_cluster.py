@@ -66,6 +66,20 @@ def test_a_worker_that_joins_late_checks_itself(client, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("late", [False, True])
+def test_a_worker_without_convproof_is_refused_and_survives(client, tmp_path, monkeypatch, late):
+    name, before = cluster.__name__, client.run(os.getpid)
+    client.run(lambda: sys.modules.update({name: None}))
+    try:
+        with monkeypatch.context() as patch, pytest.raises(cp.InputError, match="cannot import"):
+            if late:
+                patch.setattr(client, "run", lambda _: {})
+            cluster.fill(client, Store(tmp_path), study().settings, Listener())
+    finally:
+        client.run(lambda: sys.modules.pop(name))
+    assert client.run(os.getpid) == before
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 def test_a_worker_killed_midway_changes_nothing(client, tmp_path):
     settings = study(seeds=64, more="[grid]\ninit = [0.5, 0.7]").settings

@@ -81,7 +81,8 @@ def _port(value: Any, used: tuple[str, ...]) -> Any:
     if isinstance(value, ModuleType) and value.__name__.partition(".")[0] not in _NATIVE:
         return _module(value.__name__, _ported_names(vars(value), used))
     if isinstance(value, EnumType) and value is not Stop:  # a member cannot index an array here
-        return _module(value.__name__, {member.name: member.value for member in value})
+        members: Any = value.__members__.items()
+        return _module(value.__name__, {name: m.value for name, m in members})
     return value
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from convproof.engine.bench import SIGNAL, Plan, Row, Work
 from convproof.engine.cuda.compiler import cuda, kernel_for
+from convproof.engine.evaluation import sample_table
 from convproof.engine.kernel import Cursor
 from convproof.engine.lanes import SAMPLES
 from convproof.engine.recipe import Recipe
@@ -24,17 +25,15 @@ _SLICE = 0.1  # seconds in a kernel between looks at the outside world
 
 
 def for_one_lane(plan: Plan, network: Network, data: Dataset) -> Plan:
-    """`plan` with tiles of one sample, all in one group."""
-    targets, inputs = network.to_components(data.targets), network.to_components(data.inputs)
-    samples = np.column_stack([targets, np.ones(len(data)), inputs])
+    """A plan for networks on lanes, with tiles of one sample, all in one group."""
     rows = np.diff(plan.offsets)
     rows[SIGNAL:] //= SAMPLES
     return plan._replace(
         offsets=np.cumsum([0, *rows], dtype=np.int64),
-        data=samples.ravel(),
-        tiles=len(samples),
-        group_tiles=len(samples),
-        by_sample=False,
+        data=sample_table(network, data, len(data)).ravel(),
+        tiles=len(data),
+        group_tiles=len(data),
+        lanes=1,
     )
 
 
