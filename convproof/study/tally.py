@@ -104,7 +104,9 @@ class Tally:
             # The bound at the start's largest covered rate, or at its least rate if none is.
             covered, bounds = self._grid(page[f"covered_{key}"]), self._grid(page[f"eta_{key}"])
             largest = (covered * np.arange(len(self.rates))).max(axis=1)
-            columns[f"eta_{key}"] = bounds[np.arange(len(bounds)), largest]
+            # Larger rates grow the weights, so that bound can pass a rate that is not covered.
+            uncovered = np.append(self.rates[1:], np.inf)[largest]
+            columns[f"eta_{key}"] = np.minimum(bounds[np.arange(len(bounds)), largest], uncovered)
         return columns
 
 

@@ -174,3 +174,12 @@ def test_a_file_that_it_did_not_write_is_never_replaced(tmp_path):
 def test_help_imports_nothing_heavy():
     code = "import sys, convproof.cli; print({'numpy', 'sympy', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_rung_never_passes_a_rate_that_is_not_covered(tmp_path):
+    text = SMALL.replace("0.001, 0.03, 0.1, 0.5, 3", "1e-6, 0.02").replace("200", "2000")
+    result = cp.run_study(write(tmp_path, text.replace("[3]", "[3]\nbias = true")))
+    slow, fast = (runs for _, runs in result.runs.groupby("eta"))
+    passed = (slow["eta_sharp"] > 0.02).to_numpy() & ~fast["covered_sharp"].to_numpy()
+    assert passed.any()
+    assert (result.starts["eta_sharp"][passed] == 0.02).all()
