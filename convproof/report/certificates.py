@@ -30,7 +30,7 @@ def certified_rung(table: pd.DataFrame) -> CertifiedRung:
     standing = f"proved for all steps, for {top['proved']:,} of {counted(top['runs'], 'start')}"
     every = good.loc[good["proved"] == good["runs"], "eta"].max()
     if every < top["eta"]:
-        standing += f", and for all of them at η = {number(every)}"
+        standing += f", and for all {top['runs']:,} at η = {number(every)}"
     return CertifiedRung(name, float(top["eta"]), standing)
 
 

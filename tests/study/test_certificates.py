@@ -32,6 +32,8 @@ def test_the_sample_is_counted_by_rate_and_gives_the_rung():
     assert table["observed"].tolist() == [3, pd.NA, pd.NA]
     assert table["rises_at"].notna().tolist() == [False, False, True]
     assert certified_rung(table).eta == 0.25
+    partly = certified_rung(table.assign(proved=[3, 2, 0], proved_share=[1, 2 / 3, 0]))
+    assert partly.standing.endswith("2 of 3 starts, and for all 3 at η = 0.1")
     assert math.isnan(certified_rung(table.tail(1)).eta)
     assert "| 0.1 | 100% | 3 | 0 | 0 | 0 | 3 |" in text(table)
 

@@ -24,7 +24,13 @@ def statement(certificate: Certificate) -> str:
         size = f", by {_between(claim.rise, 4)}" if claim.rise else ""
         return f"in exact arithmetic {error} first rises at step {claim.step:,}{size}"
     if claim.limit is None:
-        return f"{error} does not rise in the first {counted(claim.step, 'step')} ({checked})"
+        steps = "step" if claim.step == 1 else counted(claim.step, "step")
+        return f"{error} does not rise in the first {steps} ({checked})"
+    if claim.limit.radius == 0:
+        return (
+            f"{error} never rises, and the weights stand still from step {claim.step:,} "
+            f"({checked}). There {error} is {_between(claim.limit.error, 9)}"
+        )
     limit, gap = claim.limit, 1 - claim.limit.factor
     digits = 2 + max(0, -Context().create_decimal(gap).adjusted())
     return (

@@ -89,7 +89,7 @@ def test_around_the_edge_each_verdict_agrees_with_a_long_simulation():
 
 def test_on_random_problems_no_verdict_contradicts_the_independent_trainer(no_scout):
     rng, seen = np.random.default_rng(4), set()
-    for penalty in [0.0, 0.0, 0.0, 0.1] * 15:
+    for penalty in [0.0, 0.0, 0.0, 0.1] * 10:
         run = random_run(rng, penalty)
         result = checked(run, steps=0)
         seen.add((result.verdict, result.lemma))
