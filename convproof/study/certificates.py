@@ -3,14 +3,14 @@
 The study file's schema imports this module, so it imports nothing heavy until it has work to do.
 """
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from convproof.model import limits
 from convproof.model.progress import SILENT, Progress
 from convproof.model.schema import Schema
+from convproof.study.rates import Rates, list_rates
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,17 +20,15 @@ if TYPE_CHECKING:
 VERDICTS = ("proved", "proved-to-step", "refuted", "undecided")
 RATES = 12  # of the sweep, if the table names none
 
-Listed = Annotated[list[PositiveFloat], Field(min_length=1, max_length=limits.RATES)]
-
 
 class CertifySpec(Schema):
     seeds: int = Field(8, ge=1)  # the first so many of the sweep's
-    eta: PositiveFloat | Listed | None = None
+    eta: Rates | None = None
     seconds: PositiveFloat = 3.0  # for each run
 
     def rates(self, setting: "Setting") -> list[float]:
         if self.eta is not None:
-            return sorted(set(np.atleast_1d(self.eta).tolist()))
+            return list_rates(self.eta)
         places = np.linspace(0, len(setting.rates) - 1, RATES).round().astype(int)
         return sorted(set(setting.rates[places].tolist()))
 

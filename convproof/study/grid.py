@@ -9,7 +9,8 @@ from convproof.data.spec import DataSpec
 from convproof.model import limits
 from convproof.model.errors import InputError, suggest
 from convproof.model.schema import validate
-from convproof.study.schema import MethodSpec, NetworkSpec, Span, StudySpec, SweepSpec
+from convproof.study.rates import Span
+from convproof.study.schema import MethodSpec, NetworkSpec, StudySpec, SweepSpec
 
 _TABLES = {"data": DataSpec, "network": NetworkSpec, "method": MethodSpec, "sweep": SweepSpec}
 _KEYS = [f"{table}.{key}" for table, model in _TABLES.items() for key in model.model_fields]

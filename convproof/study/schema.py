@@ -3,7 +3,6 @@
 from dataclasses import fields
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from convproof.data.spec import DataSpec
@@ -12,42 +11,10 @@ from convproof.model.errors import InputError, suggest
 from convproof.model.methods import METHODS, Method
 from convproof.model.schema import Schema
 from convproof.study.certificates import CertifySpec
+from convproof.study.rates import Rates
 
 FORMAT = 1
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
-
-
-class Span(Schema):
-    """`count` numbers from `from` to `to`, spaced by ratio."""
-
-    first: PositiveFloat = Field(alias="from")
-    to: PositiveFloat
-    count: int = Field(ge=1, le=limits.RATES)
-
-    @model_validator(mode="after")
-    def _rising(self) -> Self:
-        if self.first > self.to:
-            raise InputError(f"from = {self.first:g} is above to = {self.to:g}. Swap them.")
-        if self.count == 1 and self.first != self.to:
-            raise InputError("count = 1 cannot hold both ends. Give a larger count, or one number.")
-        return self
-
-    def values(self) -> list[float]:
-        """Rounded to 15 digits, so that 0.001 is not 0.0010000000000000002."""
-        return [float(f"{x:.15g}") for x in np.geomspace(self.first, self.to, self.count)]
-
-
-Rates = PositiveFloat | Span | Annotated[list[PositiveFloat | Span], Field(min_length=1)]
-
-
-def list_rates(rates: Rates) -> list[float]:
-    """In rising order, each once."""
-    items = rates if isinstance(rates, list) else [rates]
-    count = sum(item.count if isinstance(item, Span) else 1 for item in items)
-    limits.refuse_above(limits.RATES, count, "rates", "Use fewer.")
-    return sorted(
-        {x for item in items for x in (item.values() if isinstance(item, Span) else [item])}
-    )
 
 
 class NetworkSpec(Schema):

@@ -20,7 +20,8 @@ from convproof.model.methods import Method, SafeStep
 from convproof.model.network import Network
 from convproof.model.schema import parse_toml, read_text, validate
 from convproof.study import grid
-from convproof.study.schema import MethodSpec, StudySpec, SweepSpec, list_rates
+from convproof.study.rates import list_rates
+from convproof.study.schema import MethodSpec, StudySpec, SweepSpec
 from convproof.theory.problem import Problem
 
 if TYPE_CHECKING:

@@ -177,9 +177,9 @@ def test_help_imports_nothing_heavy():
 
 
 def test_a_rung_never_passes_a_rate_that_is_not_covered(tmp_path):
-    text = SMALL.replace("0.001, 0.03, 0.1, 0.5, 3", "1e-6, 0.02").replace("200", "2000")
+    text = SMALL.replace("0.001, 0.03, 0.1, 0.5, 3", "1e-6, 0.04").replace("200", "2000")
     result = cp.run_study(write(tmp_path, text.replace("[3]", "[3]\nbias = true")))
     slow, fast = (runs for _, runs in result.runs.groupby("eta"))
-    passed = (slow["eta_sharp"] > 0.02).to_numpy() & ~fast["covered_sharp"].to_numpy()
+    passed = (slow["eta_sharp"] > 0.04).to_numpy() & ~fast["covered_sharp"].to_numpy()
     assert passed.any()
-    assert (result.starts["eta_sharp"][passed] == 0.02).all()
+    assert (result.starts["eta_sharp"][passed] == 0.04).all()
