@@ -7,6 +7,7 @@ no shared disk, and a chunk that Dask runs twice does no harm.
 import hashlib
 import pickle
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -37,6 +38,7 @@ except ModuleNotFoundError:
 _LIBRARIES = ("convproof", "numba", "numpy", "pandas", "sympy")
 _CONNECT_SECONDS = 10
 _LEAST_PENDING = 8  # chunks on offer, so that a cluster that scales to its load has some
+_PREPARING = threading.Lock()
 _SAME_ENVIRONMENT = "Start the workers from this command's environment."
 
 
@@ -190,8 +192,11 @@ def train_chunk(
     check. Later releases must keep this signature, or they cannot be told why they are refused.
     """
     _refuse_other("a worker that joined late", fingerprint(), expected)
+    opened: Task = pickle.loads(task)
+    with _PREPARING:  # SymPy is not safe on threads, and compiling is not part of the pace
+        opened.train(eta[:1], seeds[:1], steps=0, threads=1, device=device)
     began = monotonic()
-    table = pickle.loads(task).run(eta, seeds, threads=1, device=device)
+    table = opened.run(eta, seeds, threads=1, device=device)
     return table, monotonic() - began
 
 
