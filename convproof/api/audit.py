@@ -26,7 +26,7 @@ def audit(
 ) -> Audit:
     """Test each step of the proof of Theorem 3.1, as it is printed and as corrected.
 
-    trials: for each inequality; 50,000 by default.
+    trials: for each inequality; 100,000 by default.
     seed: of the searches.
     out: a folder for the report and a script for each counterexample. By default nothing is
         written.

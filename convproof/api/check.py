@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +61,11 @@ class Checked:
         return self.verdict == NOT_REFUTED
 
     def __repr__(self) -> str:
-        return f"<{self.claim.name}: {wording.VERDICTS[self.verdict]}. {self.paragraph}>"
+        """Short enough for pytest to show whole."""
+        return f"<{self.claim.name}: {wording.brief(self.decisive)}>"
+
+    def __str__(self) -> str:
+        return self.paragraph
 
     def as_dict(self) -> dict[str, Any]:
         statements = [
@@ -124,7 +128,7 @@ def check(
         return result
     options = {"study": within, "setting": setting, "trials": trials, "seed": seed}
     words = [word for key, x in options.items() if x for word in (f"--{key}", str(x))]
-    name = Path(claim).name if isinstance(claim, str | PathLike) else "CLAIM"
+    name = _shown(claim) if isinstance(claim, str | PathLike) else "CLAIM"
     command = shlex.join(["convproof", "check", name, *words])
     files = compose.check_files(read, findings, within, command)
     folder.write(Path(out), files, job="check")
@@ -139,6 +143,12 @@ class _Share(Progress):
 
     def update(self, done: float, total: float) -> None:
         self.whole.update(self.index + done / total, self.count)
+
+
+def _shown(file: File) -> str:
+    """A report may be sent on, so it names no folder of this machine."""
+    path = Path(file)
+    return path.name if path.is_absolute() else path.as_posix()
 
 
 def _problem(claim: Claim, study: Any, data: Any, setting: Any) -> tuple[Problem | None, str]:
@@ -156,7 +166,7 @@ def _problem(claim: Claim, study: Any, data: Any, setting: Any) -> tuple[Problem
         chosen = read_study(study).setting(
             None if setting is None else whole_number("setting", setting, 1)
         )
-        problem, method, name = chosen.problem, chosen.method, Path(fspath(study)).name
+        problem, method, name = chosen.problem, chosen.method, _shown(study)
     if fault := claim.fault(problem, method):
         raise InputError(
             f"{claim.name} is not applicable to this problem: {fault.reason}. "

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import sympy as sp
 
 from convproof.model.checks import Floats, Numbers
 from convproof.model.methods import GradientDescent
@@ -20,7 +21,6 @@ from convproof.theory import conclusions as seen
 from convproof.theory.ceilings import Columns, column
 from convproof.theory.claims.arrays import ARRAYS
 from convproof.theory.claims.claim import DECAY, DECREASE, MONOTONE, Claim, Statement
-from convproof.theory.claims.comparisons import Comparison
 from convproof.theory.claims.formulas import Scope, ceiling, named, satisfied, spelt
 from convproof.theory.claims.names import STEP, is_peak
 from convproof.theory.values import Constant, as_latex
@@ -65,7 +65,7 @@ class ClaimJudge:
             for comparison in self.claim.when:
                 holds = satisfied(scope, comparison)
                 covered = covered & holds
-                if "eta" not in self._names(comparison):
+                if "eta" not in self._names(*comparison.sides):
                     bound = np.where(holds, bound, np.nan)
         return np.where(bound > 0, bound, np.nan), covered
 
@@ -104,7 +104,7 @@ class ClaimJudge:
         if fault := self.claim.fault(self.setting.problem, self.setting.method):
             return fault.reason
         for comparison in self.claim.when:
-            if self._names(comparison) <= self._facts.keys():
+            if self._names(*comparison.sides) <= self._facts.keys():
                 with np.errstate(all="ignore"):
                     if not satisfied(self._scope({}), comparison):
                         return f"{comparison.text} does not hold for this problem"
@@ -116,9 +116,9 @@ class ClaimJudge:
         extent = f"tested on {counted(self._steps, 'step')} of up to {counted(self._runs, 'run')}"
         return f" ({what} {extent if self._runs else 'too costly to test'})" if sampled else ""
 
-    def _names(self, comparison: Comparison) -> set[str]:
+    def _names(self, *expressions: sp.Expr) -> set[str]:
         formulas = self.claim.formulas(self.setting.network)
-        return {symbol.name for symbol in formulas.inputs(*comparison.sides)}
+        return {symbol.name for symbol in formulas.inputs(*expressions)}
 
     @cached_property
     def _facts(self) -> dict[str, float]:
@@ -143,16 +143,12 @@ class ClaimJudge:
 
     def _is_in_table(self, statement: Statement) -> bool:
         """Whether the columns of every run can show a violation, at any step or at the last."""
-        moving = self._names(statement.comparison) & STEP.keys()
-        if statement.kind == DECREASE:
-            formulas = self.claim.formulas(self.setting.network)
-            fixed = not {*formulas.inputs(statement.comparison.right / STEP["grad2"])} & {
-                *STEP.values()
-            }
-            return fixed and isinstance(self.setting.method, GradientDescent)
-        return statement.kind == MONOTONE or (
-            statement.kind == DECAY and moving <= {"grad2_least", "n", "N"}
-        )
+        comparison = statement.comparison
+        if statement.kind == DECREASE and isinstance(self.setting.method, GradientDescent):
+            return not self._names(comparison.right / STEP["grad2"]) & STEP.keys()
+        if statement.kind == DECAY:
+            return self._names(comparison.right) & STEP.keys() <= {"n", "N"}
+        return statement.kind == MONOTONE
 
     def _from_table(self, statement: Statement, runs: pd.DataFrame) -> Floats:
         """A step by which each run is seen to have broken `statement`; NaN if it is not."""

@@ -93,3 +93,11 @@ def test_outside_its_hypotheses_a_claim_gives_no_number(rungs):
     assert rungs["claim_wide"].reason == "M >= 4 does not hold for this problem"
     assert "kind = real" in rungs["claim_real"].reason
     assert np.isnan([rungs["claim_wide"].eta, rungs["claim_real"].eta]).all()
+
+
+def test_a_deep_claim_reads_the_inner_layers_from_the_runs(tmp_path):
+    study = STUDY.format(["deep", "sharp"]).replace("[3]", "[2, 2]\nbias = true")
+    (tmp_path / "deep.toml").write_text(study.partition("[expect]")[0])
+    runs = cp.run_study(tmp_path / "deep.toml", threads=1).runs
+    assert runs["eta_claim_deep"].to_numpy() == pytest.approx(runs["eta_deep"].to_numpy())
+    assert not runs["covered_claim_sharp"].any()

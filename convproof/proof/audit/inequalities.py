@@ -10,7 +10,7 @@ from convproof.theory import symbols, zhang2009
 from convproof.theory.claims.claim import Claim
 from convproof.theory.claims.reader import read_claim
 
-TRIALS = 50_000
+TRIALS = 100_000
 STATED, DESCENT, DECAY = "Theorem 3.1 (i)", "(5.23), (5.24)", "(5.27)"
 SLIPS = (symbols.c0, symbols.c4)
 

@@ -17,7 +17,8 @@ from convproof.proof.calculus import FLOATS, Calculus
 from convproof.theory.suprema import Supremum, supremum
 
 _POINTS = np.sinh(np.linspace(-7.0, 7.0, 4001))  # where the float search looks for m1 and m2
-_TARGETS = np.sinh(np.arange(-3200, 3201) / 64)
+_TARGETS = np.sinh(np.arange(-1024, 1025) / 32)
+_BETWEEN = 1 + 2e-5  # room for a peak between two of the points
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,12 @@ class Scaled:
 
 def shortest(value: float) -> str:
     """The shortest decimal that reads back as this float."""
-    return repr(float(value) + 0.0).removesuffix(".0")
+    plain = repr(float(value) + 0.0).removesuffix(".0")
+    return (
+        min(plain, np.format_float_scientific(value, trim="-"), key=len)
+        if abs(value) >= 1e6
+        else plain
+    )
 
 
 def _second(base: Activation, calculus: Calculus, t: Number) -> Number:
@@ -125,7 +131,4 @@ def _error_table(base: Activation, order: int) -> Floats:
     level, gain = level[known], gain[known]
     if order == 1:
         level, gain = np.concatenate([level, -level]), np.concatenate([gain, -gain])
-    coarse = np.array([np.argmax(level - gain * d) for d in _TARGETS[::4]])
-    best = np.unique(coarse)  # the lines that make the upper envelope
-    table: Floats = (level[best] - np.outer(_TARGETS, gain[best])).max(axis=1)
-    return table
+    return np.array([np.max(level - gain * d) * _BETWEEN for d in _TARGETS])

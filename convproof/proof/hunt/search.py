@@ -94,11 +94,12 @@ def hunt(
         raise InputError(
             f"{claim.name}: none of {spent:,} trials met "
             f"{' and '.join(c.text for c in claim.when) or 'the hypotheses'} with finite values "
-            f"and a step above rounding, so {statement.label} was not tested. "
+            f"and a step above rounding, so {statement.subject} was not tested. "
             "Check `when` and the constants."
         )
     families, dismissed = tuple(p.family for p in seen), search.dismissed
-    evidence = search.perfect(*found) if found else search.closest()
+    found = found or search.closest()
+    evidence = found and (search.perfect(*found) if found[1].violated else found[1])
     return Finding(statement, evidence, spent, met, dismissed, families)
 
 
@@ -144,13 +145,17 @@ class _Search:
                 open_.remove(population)
         return None
 
-    def closest(self) -> Evidence | None:
+    def closest(self) -> tuple[Population, Evidence] | None:
         """The nearest miss, measured in ball arithmetic, where it may prove a violation."""
         ranked = sorted(self.populations, key=lambda p: -p.best)
         genuine = [p for p in ranked if p.best <= VIOLATION]
-        witnesses = [w for p in dict.fromkeys(ranked[:3] + genuine[:3]) for w in p.witnesses(1)]
-        measured = [e for w in witnesses if (e := examine(self.claim, self.statement, w))]
-        return max(measured, key=lambda e: (e.violated, np.nan_to_num(e.ratio)), default=None)
+        measured = [
+            (population, evidence)
+            for population in dict.fromkeys(ranked[:3] + genuine[:3])
+            for witness in population.witnesses(1)
+            if (evidence := examine(self.claim, self.statement, witness))
+        ]
+        return max(measured, key=lambda m: (m[1].violated, np.nan_to_num(m[1].ratio)), default=None)
 
     def perfect(self, found: Population, evidence: Evidence) -> Evidence:
         """Show the hypotheses for all steps if that can be done. Then make the witness plain."""

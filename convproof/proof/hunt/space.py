@@ -25,10 +25,12 @@ Item = TypeVar("Item")
 
 LOGISTIC, SINE, IDENTITY = map(Activation.of, ("logistic", "sin(t)", "identity"))
 LARGEST = 64  # of any one size
-_SIZES = (1, 1, 2, 1, 2, 3, 2, 4, 3, 8, 4, 16, 6, 32)  # the early rounds draw from the front
+# Small and larger families take turns. Early turns draw from the front of each list.
+_SMALL = (1, 1, 2, 1, 2, 3)
+_LARGER = (2, 2, 3, 1, 4, 8, 1, 16, 6, 32)
 _DEPTHS = (1, 2, 2, 3, 2, 4)
 # Whether amplitudes and steepnesses vary. With both, a violation is much harder to steer toward.
-_SCALINGS = ((False, False), (True, False), (False, True), (True, False), (True, True))
+_SCALINGS = ((0, 0), (1, 0), (0, 0), (0, 1), (1, 0), (1, 1), (0, 1))
 _AFFORDABLE = 300  # a family that costs more is drawn less often, in proportion
 _ATTEMPTS = 3000  # at sizes that meet the hypotheses
 
@@ -90,7 +92,7 @@ class Space:
     def _admissible(self, rng: np.random.Generator, turn: int) -> Family:
         allowed = []
         for attempt in range(_ATTEMPTS):
-            family = self._draw(rng, 1 + turn + attempt // 8, *_SCALINGS[turn % len(_SCALINGS)])
+            family = self._draw(rng, turn, 1 + turn + attempt // 8)
             if self.allows(family):
                 allowed.append(family)
                 if rng.random() * family.cost < _AFFORDABLE or len(allowed) > 20:
@@ -102,10 +104,13 @@ class Space:
             )
         return allowed[-1] if len(allowed) <= 20 else min(allowed, key=lambda f: f.cost)
 
-    def _draw(self, rng: np.random.Generator, reach: int, *scaling: bool) -> Family:
+    def _draw(self, rng: np.random.Generator, turn: int, reach: int) -> Family:
+        is_small = (turn % 2 or not turn) and reach <= turn + len(_SMALL)
+        widths = _SMALL[: (reach + 1) // 2] if is_small else _LARGER[:reach]
+
         def size() -> int:
             named = self._named and rng.random() < 0.3
-            return _pick(rng, self._named) if named else _pick(rng, _SIZES, reach)
+            return _pick(rng, self._named) if named else _pick(rng, widths)
 
         about = self.claim.networks
         linear = [IDENTITY] * ("A1" not in self.claim.assumes)
@@ -119,11 +124,12 @@ class Space:
         )
         hidden = self.free["activation"]
         output = self.free["output_activation"] and network.output_activation != IDENTITY
+        scaling = _SCALINGS[turn % len(_SCALINGS)]
         return Family(
             network,
             samples=size(),
             horizon=_pick(rng, self.horizons, reach),
-            scaled=tuple(f and on for f in (hidden, output) for on in scaling),
+            scaled=tuple(bool(f and on) for f in (hidden, output) for on in scaling),
             real=network.is_complex and rng.random() < 0.2,
             zero_targets=rng.random() < 0.25,
         )

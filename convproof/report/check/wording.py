@@ -35,7 +35,21 @@ def account(claim: Claim, statement: Statement, evidence: Evidence) -> Iterator[
     """The run, that it meets the hypotheses, and what it breaks, in sentences."""
     setting = _setting(claim, evidence.witness)
     hypotheses = _hypotheses(claim, statement, evidence)
-    return filter(None, [setting, hypotheses, _violation(statement, evidence), _lasting(evidence)])
+    violation = f"But {_violation(statement, evidence)}."
+    return filter(None, [setting, hypotheses, violation, _lasting(evidence)])
+
+
+def brief(finding: Finding) -> str:
+    """The verdict and its ground, as one clause."""
+    verdict, statement = VERDICTS[finding.verdict], finding.statement
+    if (found := finding.counterexample) is None:
+        return f"{verdict} in {counted(finding.trials, 'trial')}"
+    witness = found.witness
+    shape = "-".join(map(str, witness.shape.layers))
+    return (
+        f"{verdict} by a {shape} network on {counted(len(witness.inputs), 'sample')} "
+        f"with η = {shortest(witness.eta)}: {_violation(statement, found)}"
+    )
 
 
 def searched(finding: Finding) -> str:
@@ -119,12 +133,12 @@ def _violation(statement: Statement, evidence: Evidence) -> str:
     when = f"the step from W{_raised(step)} to W{_raised(step + 1)}" if step else "the first step"
     if statement.kind == MONOTONE:
         ends = _apart(before, after, least=6)
-        return f"But {when} raises the error by {number(change, 4)}, from {ends[0]} to {ends[1]}."
+        return f"{when} raises the error by {number(change, 4)}, from {ends[0]} to {ends[1]}"
     where = f"N = {step + 1:,}" if statement.kind == DECAY else when
     if len(evidence.witness.inputs) > 1 and any(STEP[x] in evidence.values for x in PER_SAMPLE):
         where += f", for sample {evidence.sample + 1}"
     left, right = _apart(evidence.left, evidence.right)
-    return f"But {statement.comparison.text} fails at {where}: {left} exceeds {right}."
+    return f"{statement.comparison.text} fails at {where}: {left} exceeds {right}"
 
 
 def _lasting(evidence: Evidence) -> str:
@@ -153,7 +167,9 @@ def _lasting(evidence: Evidence) -> str:
 def _table(table: Numbers, digits: int = 0) -> str:
     def entry(x: complex) -> str:
         re, im = (f"{p:.{digits}g}" if digits else shortest(p) for p in (x.real, x.imag))
-        return f"{re}{'+' * (x.imag > 0)}{im}i" if x.imag else re
+        if not x.imag or not x.real:
+            return f"{im}i" if x.imag else re
+        return f"{re}{'+' * (x.imag > 0)}{im}i"
 
     def group(items: list[str]) -> str:
         return items[0] if len(items) == 1 else f"({', '.join(items)})"

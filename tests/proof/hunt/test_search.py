@@ -103,6 +103,7 @@ def test_hypotheses_on_sizes_are_met():
 def test_a_search_within_one_problem_keeps_it():
     net = cp.Network((1, 3, 1))
     assert cp.check(CLAIMS / "wrong-c4.toml", net, XOR, trials=3000)  # c1 is 1 here
+    assert 0.5 < cp.check("sharp", net, XOR, trials=5000).decisive.closest < 1
     result = cp.check("zhang2009-stated", net, XOR)
     assert result.verdict == "refuted-on-prefix"
     assert "only up to that step" in result.paragraph
@@ -118,7 +119,9 @@ def test_a_claim_that_nothing_meets_does_not_pass(when):
         cp.check({"when": when}, trials=1000)
 
 
-def test_the_same_seed_gives_the_same_words():
-    first, second = (repr(cp.check(CLAIMS / "wrong-c8.toml", seed=5)) for _ in range(2))
-    assert first == second
-    assert first.startswith("<wrong-c8: refuted. In “The 2009 theorem with c8 = c5 + c6”")
+def test_a_failing_assert_explains_itself_and_a_seed_repeats():
+    first, second = (cp.check(CLAIMS / "wrong-c8.toml", seed=5) for _ in range(2))
+    assert str(first) == second.paragraph
+    message = "<wrong-c8: refuted by a 1-1-1 network on 1 sample with η = .*raises the error by"
+    with pytest.raises(AssertionError, match=message):
+        assert first
