@@ -28,7 +28,7 @@ $(VENV)/.core: pyproject.toml
 	$(BIN)/python -m pip install --quiet --compile --editable .
 	@touch $@
 
-$(VENV)/.test $(VENV)/.lint $(VENV)/.benchmarks: $(VENV)/.%: $(VENV)/.core
+$(addprefix $(VENV)/.,test lint benchmarks cuda): $(VENV)/.%: $(VENV)/.core
 	$(BIN)/python -m pip install --quiet --compile --editable ".[$*]"
 	@touch $@
 

@@ -31,10 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for _name in COMMANDS:
-    try:
-        app.command()(getattr(import_module(f"convproof.cli.{_name}"), _name))
-    except ModuleNotFoundError:
-        continue
+    app.command()(getattr(import_module(f"convproof.cli.{_name}"), _name))
 
 
 def _show_version(wanted: bool) -> None:

@@ -40,5 +40,5 @@ def edges(study: StudyFile, out: Out = None, threads: Threads = None, json: Json
         "Last success",
         "Starts with gaps",
     ]
-    print(plain.render([d.Table(header, [list(map(cell, row.values())) for row in settings])]))  # type: ignore[arg-type]
+    print(plain.render([d.Table(header, [list(map(cell, row.values())) for row in settings])]))
     print(f"\nThese are observed. Each start's own are in {out / 'edges.csv'}.")

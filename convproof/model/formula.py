@@ -34,7 +34,9 @@ _OPERATORS: dict[type[ast.AST], Callable[..., sp.Expr]] = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
-_TYPED_SIGNS = str.maketrans({"^": "**", "−": "-", "×": "*", "·": "*", "\n": " ", "\xa0": " "})
+_TYPED_SIGNS = str.maketrans(
+    {"^": "**", "−": "-", "–": "-", "×": "*", "·": "*", "\n": " ", "\xa0": " "}
+)
 _VARIADIC = (sp.Min, sp.Max)
 
 

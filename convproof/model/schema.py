@@ -5,9 +5,9 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, ClassVar, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from convproof.model.errors import InputError, suggest
@@ -47,6 +47,23 @@ class Schema(BaseModel):
     model_config = ConfigDict(
         frozen=True, strict=True, extra="forbid", allow_inf_nan=False, defer_build=True
     )
+
+
+class Versioned(Schema):
+    """A whole file. One from a later release is refused for that, and not for its new keys."""
+
+    LATEST: ClassVar[int] = 1
+    format: int = Field(default=1, ge=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_format(cls, document: Any) -> Any:
+        found = document.get("format") if isinstance(document, dict) else None
+        if isinstance(found, int) and found > cls.LATEST:
+            raise InputError(
+                f"format is {found}, and this release reads {cls.LATEST}. Upgrade convproof."
+            )
+        return document
 
 
 Model = TypeVar("Model", bound=Schema)

@@ -7,6 +7,7 @@ has been edited since, is the user's.
 import hashlib
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from filelock import FileLock
 from convproof.model.errors import InputError
 
 MANIFEST = ".convproof.json"
+_STAGING = ".convproof-staging-"
 Content = str | bytes | Callable[[BinaryIO], object]  # a function streams a large file
 Manifest = dict[str, dict[str, list[str]]]  # job -> file -> the hashes that it may have
 
@@ -42,7 +44,7 @@ def check(folder: Path, names: Iterable[str]) -> None:
 def write(folder: Path, files: Mapping[str, Content], job: str) -> None:
     """Write `files`, and remove those that the same `job` left here and no longer makes."""
     check(folder, files)
-    with _locked(folder), tempfile.TemporaryDirectory(prefix=".convproof-", dir=folder) as staging:
+    with _locked(folder), tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder) as staging:
         check(folder, files)
         staged = {name: Path(staging, str(i)) for i, name in enumerate(files)}
         hashes = {name: [_stage(staged[name], content)] for name, content in files.items()}
@@ -66,6 +68,8 @@ def _locked(folder: Path) -> Iterator[None]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".convproof.lock"):
+            for abandoned in folder.glob(f"{_STAGING}*"):  # by a command that was killed
+                shutil.rmtree(abandoned, ignore_errors=True)
             yield
     except OSError as problem:
         raise InputError(

@@ -75,23 +75,28 @@ class Findings:
 
     def _key(self, *parts: object) -> str:
         setting = self.setting
-        return key_of(Task.of(setting).key(), setting.rates, np.asarray(setting.seeds), *parts)
+        seeds = np.fromiter(setting.seeds, np.int64)  # asarray would first make a list of them
+        return key_of(Task.of(setting).key(), setting.rates, seeds, *parts)
 
     def _refine_edges(self) -> None:
         if (wanted := self.study.spec.edge) is None:
             return
-        setting, low, high = self.setting, self.starts["eta_edge_low"], self.starts["eta_edge_high"]
+        setting, ends = self.setting, ["eta_edge_low", "eta_edge_high"]
 
-        def refine() -> pd.DataFrame:
+        def refine(brackets: pd.DataFrame) -> pd.DataFrame:
             threads = self.sweeper.trainer.threads
             finder = EdgeFinder(
                 setting.network, setting.data.train, setting.method, setting.steps, threads
             )
-            starts = setting.network.to_components(setting.starts(setting.seeds))
-            ends = finder.refine(starts, low.to_numpy(), high.to_numpy(), wanted.precision)
-            return pd.DataFrame({"low": ends[0], "high": ends[1]})
+            starts = setting.network.to_components(setting.starts(brackets["seed"].to_numpy()))
+            low, high = (brackets[end].to_numpy() for end in ends)
+            low, high = finder.refine(starts, low, high, wanted.precision)
+            return brackets.assign(low=low, high=high)
 
-        found = self.sweeper.store.table(self._key("edges", wanted.precision), refine)
+        task = Task.of(setting)
+        key = key_of("edges", task.key(), wanted.precision)
+        block = task.chunk_size(self.sweeper.trainer.threads, "cpu", None)
+        found = self.sweeper.per_start(key, self.starts[["seed", *ends]], refine, block)
         self.starts = with_bracket(self.starts, found["low"].to_numpy(), found["high"].to_numpy())
 
     def _certify(self, runs: pd.DataFrame, progress: Progress) -> None:

@@ -8,11 +8,16 @@ from typing import Any
 from convproof.data.spec import DataSpec
 from convproof.model import limits
 from convproof.model.errors import InputError, suggest
-from convproof.model.schema import validate
+from convproof.model.schema import Schema, validate
 from convproof.study.rates import Span
 from convproof.study.schema import MethodSpec, NetworkSpec, StudySpec, SweepSpec
 
-_TABLES = {"data": DataSpec, "network": NetworkSpec, "method": MethodSpec, "sweep": SweepSpec}
+_TABLES: dict[str, type[Schema]] = {
+    "data": DataSpec,
+    "network": NetworkSpec,
+    "method": MethodSpec,
+    "sweep": SweepSpec,
+}
 _KEYS = [f"{table}.{key}" for table, model in _TABLES.items() for key in model.model_fields]
 _FIXED = {
     "method.name": "Write one [[method]] table for each method.",

@@ -14,7 +14,7 @@ from convproof.study import expectations
 from convproof.study.expectations import Expectation
 from convproof.study.findings import Findings
 from convproof.study.spec import Setting, Study
-from convproof.study.sweep import Sweeper
+from convproof.study.sweep import PAGE_RUNS, Sweeper
 
 DETAILED = 4  # with more settings than this, the report gives details of the first only
 
@@ -88,9 +88,15 @@ class StudyResult:
     @property
     def starts(self) -> pd.DataFrame:
         """One row per setting and seed."""
-        return pd.concat(
-            [self._labelled(f.setting, f.starts) for f in self.findings], ignore_index=True
-        )
+        return pd.concat(self.start_pages(), ignore_index=True)
+
+    def start_pages(self) -> Iterator[pd.DataFrame]:
+        """`starts`, in tables that all have the same columns."""
+        columns = self._columns([found.starts for found in self.findings])
+        for found in self.findings:
+            for first in range(0, len(found.starts), PAGE_RUNS):
+                page = found.starts.iloc[first : first + PAGE_RUNS]
+                yield self._labelled(found.setting, page).reindex(columns=columns)
 
     @property
     def runs(self) -> pd.DataFrame:
@@ -99,11 +105,14 @@ class StudyResult:
 
     def pages(self) -> Iterator[pd.DataFrame]:
         """The runs, in tables that all have the same columns."""
-        heads = [self._labelled(f.setting, f.head) for f in self.findings]
-        columns = list(dict.fromkeys(name for head in heads for name in head))
+        columns = self._columns([found.head for found in self.findings])
         for found in self.findings:
             for page in found.pages(SILENT):
                 yield self._labelled(found.setting, page).reindex(columns=columns)
+
+    def _columns(self, tables: list[pd.DataFrame]) -> list[str]:
+        names = (name for table in tables for name in table.columns)
+        return list(dict.fromkeys(["setting", "method", *self.study.varied, *names]))
 
     def _labelled(self, setting: Setting, table: pd.DataFrame) -> pd.DataFrame:
         labels: dict[str, Any] = {"setting": setting.number, "method": setting.method.name}

@@ -9,11 +9,10 @@ from convproof.data.spec import DataSpec
 from convproof.model import limits
 from convproof.model.errors import InputError, suggest
 from convproof.model.methods import METHODS, Method
-from convproof.model.schema import Schema
+from convproof.model.schema import Schema, Versioned
 from convproof.study.certificates import CertifySpec
 from convproof.study.rates import Rates
 
-FORMAT = 1
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
 
@@ -58,11 +57,11 @@ class SweepSpec(Schema):
     seeds: (
         Annotated[int, Field(ge=1, le=limits.RUNS)] | Annotated[list[Seed], Field(min_length=1)]
     ) = 64
-    steps: int = Field(2000, ge=1, le=limits.STEPS)
+    steps: int = Field(default=2000, ge=1, le=limits.STEPS)
     init: PositiveFloat = 0.5
-    tolerance: float = Field(1e-6, gt=1e-150)
+    tolerance: float = Field(default=1e-6, gt=1e-150)
     target_error: NonNegativeFloat | None = None
-    stop: list[Literal["tolerance", "target", "rise"]] = []
+    stop: list[Literal["tolerance", "target", "rise"]] = Field(default_factory=list)
     baseline: Literal["scipy-cg"] | None = None
 
     @model_validator(mode="after")
@@ -73,11 +72,11 @@ class SweepSpec(Schema):
 
 
 class EdgeSpec(Schema):
-    precision: float = Field(1e-3, ge=1e-12, lt=1)
+    precision: float = Field(default=1e-3, ge=1e-12, lt=1)
 
 
 class ExpectSpec(Schema):
-    holds: list[str] = []
+    holds: list[str] = Field(default_factory=list)
     edge: Annotated[list[NonNegativeFloat], Field(min_length=2, max_length=2)] | None = None
     monotone_up_to: PositiveFloat | None = None
 
@@ -93,26 +92,15 @@ class ReportSpec(Schema):
     runs_csv: bool = True
 
 
-class StudySpec(Schema):
-    format: int = Field(FORMAT, ge=1)
+class StudySpec(Versioned):
     title: str = ""
-    claims: list[str] = []
+    claims: list[str] = Field(default_factory=list)
     data: DataSpec
     network: NetworkSpec
     method: MethodSpec | Annotated[list[MethodSpec], Field(min_length=1)] = MethodSpec()
     sweep: SweepSpec = SweepSpec()
-    grid: dict[str, Any] = {}
+    grid: dict[str, Any] = Field(default_factory=dict)
     edge: EdgeSpec | None = None
     certify: CertifySpec | None = None
     expect: ExpectSpec = ExpectSpec()
     report: ReportSpec = ReportSpec()
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_format(cls, document: Any) -> Any:
-        found = document.get("format") if isinstance(document, dict) else None
-        if isinstance(found, int) and found > FORMAT:
-            raise InputError(
-                f"format is {found}, and this release reads {FORMAT}. Upgrade convproof."
-            )
-        return document

@@ -3,7 +3,7 @@
 A page holds every rate of some seeds, so that memory stays bounded however many runs there are.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +29,30 @@ class Sweeper:
         for page in _pages(setting):
             yield self._complete(task, page, progress.shifted(done, setting.runs))
             done += len(page.found)
+
+    def per_start(
+        self,
+        key: str,
+        given: pd.DataFrame,
+        extend: Callable[[pd.DataFrame], pd.DataFrame],
+        block: int,
+    ) -> pd.DataFrame:
+        """`given`, which has a row per seed in rising order, with the columns that `extend` adds.
+
+        Rows are stored `block` at a time, and are reused wherever all their given values agree.
+        """
+        tables = []
+        for start in range(0, len(given), PAGE_RUNS):
+            page = given.iloc[start : start + PAGE_RUNS]
+            stored = self.store.runs(key, page["seed"].iloc[0], page["seed"].iloc[-1])
+            known = [page.merge(table) for table in stored]
+            left = page[~page["seed"].isin(pd.concat([page.iloc[:0], *known])["seed"])]
+            for first in range(0, len(left), block):
+                self.store.allow_computing()
+                known.append(extend(left.iloc[first : first + block]))
+                self.store.add_runs(key, known[-1])
+            tables += known
+        return pd.concat(tables).drop_duplicates("seed").sort_values("seed", ignore_index=True)
 
     def _complete(self, task: Task, page: "_Page", progress: Progress) -> pd.DataFrame:
         key, total = task.key(), len(page.found)

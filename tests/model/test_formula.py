@@ -78,6 +78,7 @@ def test_any_text_is_a_formula_or_an_input_error(text):
         ("1 - t/2/5", 1 - T / 10),
         ("0.1*t", T / 10),
         ("2×t − 1", 2 * T - 1),
+        ("t – 1", T - 1),
         (" Tanh ", sp.tanh(T)),
         ("t**0.333", T ** sp.Rational(333, 1000)),
     ],

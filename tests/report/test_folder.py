@@ -78,3 +78,10 @@ def test_a_document_gives_its_figures_and_named_tables():
         "tables/t.tex",
     }
     assert "(figures/f.png)" in files["report.md"]
+
+
+def test_what_a_killed_command_left_half_written_is_cleared(tmp_path):
+    (tmp_path / ".convproof-staging-x").mkdir()
+    (tmp_path / ".convproof-staging-x" / "0").write_text("half a table")
+    folder.write(tmp_path, {"a.txt": "a"}, job="run")
+    assert not (tmp_path / ".convproof-staging-x").exists()

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,7 +16,8 @@ import convproof as cp
 from convproof.study import sweep as sweep_module
 from convproof.study.spec import parse_study
 from convproof.study.store import Store
-from convproof.study.tasks import Task
+from convproof.study.sweep import Sweeper
+from convproof.study.tasks import Local, Task
 from tests.study.sweeps import Listener, assert_as_trained_directly, chunk_files, study, sweep, text
 
 RATES = [0.003, 0.01, 0.1, 0.4, 0.9, 1e200]
@@ -168,3 +170,17 @@ def test_only_abandoned_partial_files_are_cleared_away(tmp_path):
     os.utime(old, (0, 0))
     with Store(tmp_path).locked():
         assert (old.exists(), fresh.exists()) == (False, True)
+
+
+def test_edges_are_refined_only_for_new_starts_and_new_brackets(tmp_path):
+    sweeper, asked = Sweeper(Store(tmp_path), Local(1)), []
+
+    def double(rows):
+        asked.append(rows["seed"].tolist())
+        return rows.assign(twice=2 * rows["low"])
+
+    sweeper.per_start("key", pd.DataFrame({"seed": [1, 2, 3], "low": [0.0, np.inf, 3]}), double, 2)
+    later = pd.DataFrame({"seed": [0, 1, 2, 3], "low": [9, 0.0, np.inf, 4]})
+    found = sweeper.per_start("key", later, double, 2)
+    assert asked == [[1, 2], [3], [0, 3]]
+    pd.testing.assert_frame_equal(found, later.assign(twice=[18, 0, np.inf, 8]))

@@ -22,6 +22,10 @@ from convproof.study.result import StudyResult
 ALWAYS = ("report.md", "report.html", "runs.csv", "summary.csv", "starts.csv", "constants.csv")
 _LIBRARIES = ("convproof", "numba", "numpy", "sympy", "pandas", "python-flint", "scipy")
 _MAX_ITEMS = 12  # alarms, expectations or comparisons that are spelt out
+_ON_GPU = (
+    "The runs were trained on a GPU. Curves, refined edges, checks of the assumptions and proofs "
+    "were made on the CPU, from the same starts."
+)
 _RECONSTRUCTED = (
     "The conjugate-gradient methods and their theorems are a reconstruction of those of Wang et "
     "al. (2017), from the literature that it cites. They were not read from the paper's formulas."
@@ -32,7 +36,7 @@ def study_files(result: StudyResult) -> dict[str, Content]:
     blocks = [*opening(result), *_body(result), *_provenance(result)]
     files = document_files(d.Document(result.study.title, blocks))
     files["summary.csv"] = csv_file(result.summary)
-    files["starts.csv"] = csv_file(result.starts)
+    files["starts.csv"] = csv_file(result.start_pages)
     files["constants.csv"] = csv_file(_constants(result))
     if result.study.spec.certify:
         files["certificates.csv"] = csv_file(
@@ -145,8 +149,10 @@ def _details(found: Findings, level: int, suffix: str) -> Iterator[d.Block]:
 
 def _provenance(result: StudyResult) -> list[d.Block]:
     versions = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
+    on_gpu = result.findings[0].sweeper.store.device == "cuda"
     return [
         d.Heading("How this was made"),
+        *[d.Paragraph(_ON_GPU)] * on_gpu,
         d.Paragraph(
             [
                 f"With Python {platform.python_version()}, {versions}, from ",

@@ -47,11 +47,8 @@ def cell_edges(centres: Floats) -> Floats:
     """The borders of cells around rising positive numbers, halfway by ratio."""
     logs = np.log(centres)
     steps = np.diff(logs) if len(logs) > 1 else np.ones(1)
-    return np.exp(
-        np.concatenate(
-            [logs[:1] - steps[0] / 2, logs + np.append(steps, steps[-1])[: len(logs)] / 2]
-        )
-    )
+    upper = logs + np.append(steps, steps[-1])[: len(logs)] / 2
+    return np.asarray(np.exp(np.append(logs[0] - steps[0] / 2, upper)))
 
 
 def curves(found: Findings, suffix: str) -> Figure:

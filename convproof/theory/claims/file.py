@@ -1,14 +1,12 @@
 """The keys of a claim file."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from convproof.model import methods
-from convproof.model.errors import InputError
-from convproof.model.schema import Schema
+from convproof.model.schema import Schema, Versioned
 
-FORMAT = 1
 _Count = Annotated[int, Field(ge=1, le=8)]
 
 
@@ -28,8 +26,7 @@ class MethodTable(Schema):
     penalty: float | None = None
 
 
-class ClaimFile(Schema):
-    format: int = Field(FORMAT, ge=1)
+class ClaimFile(Versioned):
     title: str = ""
     citation: str = ""
     concludes: Literal["monotone", "sufficient-decrease", "gradient-decay"] | None = None
@@ -43,10 +40,3 @@ class ClaimFile(Schema):
     constants: dict[str, str | float] = Field(default={}, max_length=100)
     replaces: dict[str, str | float] = Field(default={})
     lemmas: dict[str, str] = Field(default={}, max_length=30)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _not_from_a_later_release(cls, document: Any) -> Any:
-        if isinstance(found := document.get("format"), int) and found > FORMAT:
-            raise InputError(f"format is {found}, and this release reads {FORMAT}. Upgrade it.")
-        return document
