@@ -40,7 +40,7 @@ def _theirs(train: Callable[..., Any]) -> Floats:
 
 
 def edges() -> Table:
-    peer = partial(_theirs, jax_peer.compiled(LOAD, "pairs"))
+    peer = partial(_theirs, jax_peer.compiled(LOAD, "pairs", watch=True))
     (ours, theirs), (found, wanted) = race([_ours, peer], rounds=2)
     same = np.isclose(found, wanted, rtol=1e-12, atol=0).all(axis=1).sum()
     return [

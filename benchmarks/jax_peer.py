@@ -1,4 +1,4 @@
-"""Each method as `jit(vmap(...))` over runs. Its only monitor is a flag for a rise."""
+"""Each method as `jit(vmap(...))` over runs."""
 
 from collections.abc import Callable
 from typing import Any
@@ -38,8 +38,8 @@ def trainer(load: Workload, form: str) -> Callable[[], Floats]:
     return lambda: np.asarray(train(starts, eta)[0])
 
 
-def compiled(load: Workload, form: str) -> Callable[..., Any]:
-    """(starts, rates) -> (final errors, whether each run rose)."""
+def compiled(load: Workload, form: str, watch: bool = False) -> Callable[..., Any]:
+    """(starts, rates) -> (final errors, whether each run rose). Only `watch` looks for a rise."""
     error = peers.error_function(load, form, jnp.asarray, lax.complex, ACTIVATIONS)
 
     def evaluate(w: Any) -> tuple[Any, Any]:
@@ -48,10 +48,10 @@ def compiled(load: Workload, form: str) -> Callable[..., Any]:
 
     if isinstance(load.method, cp.ArmijoConjugateGradient):
         return jax.jit(jax.vmap(_searching(load, error, evaluate)))
-    return jax.jit(jax.vmap(_constant(load, error, evaluate)))
+    return jax.jit(jax.vmap(_constant(load, error, evaluate, watch)))
 
 
-def _constant(load: Workload, error: Any, evaluate: Any) -> Callable[..., Any]:
+def _constant(load: Workload, error: Any, evaluate: Any, watch: bool) -> Callable[..., Any]:
     curvature = _curvature(load) if isinstance(load.method, cp.SafeStep) else None
     remembers = isinstance(load.method, cp.Momentum | cp.ConjugateGradient)
 
@@ -61,7 +61,9 @@ def _constant(load: Workload, error: Any, evaluate: Any) -> Callable[..., Any]:
             value, g = evaluate(w)
             d = _direction(load.method, g, *memory) if remembers else tree.map(jnp.negative, g)
             w = _moved(w, eta / curvature(w, value) if curvature else eta, d)
-            return (w, value, rose | _rose(value, before), (g, d) if remembers else ()), None
+            if watch:
+                before, rose = value, rose | _rose(value, before)
+            return (w, before, rose, (g, d) if remembers else ()), None
 
         zero = tree.map(jnp.zeros_like, w)
         start = w, jnp.inf, False, (zero, zero) if remembers else ()

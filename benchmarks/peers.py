@@ -22,9 +22,9 @@ def parameters(load: Workload, form: str, array: Callable[[Any], Any]) -> list[L
     layers = []
     for matrix in load.network.matrices(load.starts):
         weights = matrix[:, :, :-1] if load.network.bias else matrix
-        layers.append({"w": _parts(weights.transpose(0, 2, 1), form, array)})
-        if load.network.bias:
-            layers[-1]["b"] = _parts(matrix[:, :, -1], form, array)
+        layer = {"w": weights.transpose(0, 2, 1)}
+        layer |= {"b": matrix[:, :, -1]} if load.network.bias else {}
+        layers.append({name: _parts(_vector(x), form, array) for name, x in layer.items()})
     return layers
 
 
@@ -37,7 +37,8 @@ def error_function(
 ) -> Callable[[list[Layer]], Any]:
     """One run's half sum of squares. `join` makes a complex array of two real ones."""
     network = load.network
-    inputs, targets = (_parts(x, form, array) for x in (load.data.inputs, load.data.targets))
+    inputs = _parts(load.data.inputs, form, array)
+    targets = _parts(_vector(load.data.targets), form, array)
     functions = [activations[network.activation.text]] * len(network.hidden)
     functions.append(activations[network.output_activation.text])
 
@@ -58,6 +59,11 @@ def error_function(
         return 0.5 * sum((r * r).sum() for r in residuals)
 
     return error
+
+
+def _vector(values: Any) -> Any:
+    """A single output is a vector and not a column, which is quicker."""
+    return values[..., 0] if values.shape[-1] == 1 else values
 
 
 def _parts(values: Any, form: str, array: Callable[[Any], Any]) -> list[Any]:

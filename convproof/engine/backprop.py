@@ -99,8 +99,9 @@ def backward(
             while j < first:
                 x, y = signal[j], signal[j + parts - 1]
                 if parts == 2:
-                    gradient[k] = add_product(add_product(gradient[k], re, x), im, y)
-                    gradient[k + 1] = add_product(add_product(gradient[k + 1], im, x), -re, y)
+                    # Both are loaded before either is stored, so that their sums can overlap.
+                    a, b = add_product(gradient[k], re, x), add_product(gradient[k + 1], im, x)
+                    gradient[k], gradient[k + 1] = add_product(a, im, y), add_product(b, -re, y)
                 else:
                     gradient[k] = add_product(gradient[k], re, x)
                 j, k = j + parts, k + parts

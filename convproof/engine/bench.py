@@ -99,7 +99,7 @@ class Bench(NamedTuple):
     anchor: Buffer  # the point at which the last tenth began
     gradient: Buffer
     total: Buffer  # one row: the error. It follows `gradient`, so that one loop sums both.
-    partial: Buffer  # the gradient over one group of samples
+    partial: Buffer  # the gradient over one group of samples; zero between groups
     last_gradient: Buffer
     direction: Buffer
     proposal: Buffer  # the next direction, for the lanes that accept their step

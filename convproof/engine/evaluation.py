@@ -61,11 +61,11 @@ def evaluate(net: Wiring, plan: Plan, memory: Floats) -> None:
     columns = weight + 1 + net.parts * net.layers[0]
     clear_gauges(plan, bench, zero)
     tile, tiles, total = 0, plan.group_tiles if plan.by_sample else plan.tiles, zero
+    for i in range(len(bench.gradient)):
+        bench.gradient[i] = zero
     while tile < tiles:
         opening, end, squares = tile == 0, min(tile + plan.group_tiles, tiles), zero
         sums = bench.gradient if opening else bench.partial
-        for i in range(len(sums)):
-            sums[i] = zero
         while tile < end:
             if plan.by_sample:
                 samples = tiles_at(plan.data, tile * columns * SAMPLES, columns)
@@ -81,7 +81,7 @@ def evaluate(net: Wiring, plan: Plan, memory: Floats) -> None:
             tile += 1
         total += squares
         for i in range(0 if opening else len(sums)):
-            bench.gradient[i] = bench.gradient[i] + sums[i]
+            bench.gradient[i], sums[i] = bench.gradient[i] + sums[i], zero
     bench.total[0] = total
     if plan.by_sample:
         _join_lanes(plan, memory, len(bench.gradient) + 1)

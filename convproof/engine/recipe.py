@@ -31,6 +31,7 @@ from convproof.engine.bench import Rules, Size, lay_out, lay_out_alone
 from convproof.engine.elementary import logistic
 from convproof.engine.{home} import evaluate
 from convproof.engine.kernel import advance
+from convproof.engine.underflow import flush_subnormals, restore_mode
 
 
 '''
@@ -45,7 +46,11 @@ _METHOD = """{self.source}
 def entry(network, plan, work, memory, cursor, budget):
     method = Rules({self.direction}, {self.step}, {self.steepest}, {searches})
     bench = {lay_out}(memory, plan.offsets)
-    return advance(network, method, bench, plan, work, memory, cursor, budget)
+    mode = flush_subnormals()
+    {restore_early}
+    made = advance(network, method, bench, plan, work, memory, cursor, budget)
+    restore_mode(mode)
+    return made
 """
 _STEEPEST = "rules.steepest"
 
@@ -69,7 +74,11 @@ class Recipe:
 
     def module(self, matrices: bool = False) -> str:
         lay_out = "lay_out_alone" if matrices else "lay_out"
-        text = _METHOD.format(self=self, searches=self.search is not None, lay_out=lay_out)
+        # A user's function may raise, which would leave the caller's thread in the kernel's mode.
+        early = "restore_mode(mode)" if self.hooks else ""
+        text = _METHOD.format(
+            self=self, searches=self.search is not None, lay_out=lay_out, restore_early=early
+        )
         return _head(matrices) + text
 
 

@@ -33,7 +33,7 @@ from convproof.study.tasks import Task
 try:
     import distributed
 except ModuleNotFoundError:
-    raise InputError("a cluster needs Dask. Run: pip install 'convproof[dask]'") from None
+    raise InputError("a cluster needs Dask. Run: pip install distributed") from None
 
 _LIBRARIES = ("convproof", "numba", "numpy", "pandas", "sympy")
 _CONNECT_SECONDS = 10

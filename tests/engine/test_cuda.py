@@ -104,5 +104,5 @@ def test_without_the_extra_the_message_names_it(monkeypatch):
     for name in ("", ".compiler", ".grid"):
         monkeypatch.delitem(sys.modules, f"convproof.engine.cuda{name}", raising=False)
     monkeypatch.delattr("convproof.engine.cuda", raising=False)
-    with pytest.raises(cp.InputError, match=r"convproof\[cuda\]"):
+    with pytest.raises(cp.InputError, match="extra 'cuda'"):
         train("saturated", "cuda")

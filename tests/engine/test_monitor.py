@@ -170,3 +170,13 @@ def test_stopping_early(stop, eta, column, after):
     assert (cut["steps"][stopped] == whole[column][stopped] + after).all()
     assert set(cut["stop"][stopped]) == {stop}
     assert "breaks" not in set(cut["gradient_decay"])
+
+
+def test_weights_that_decay_through_underflow_raise_no_alarm():
+    data, starts = cp.Dataset(XOR.inputs, 0 * XOR.targets), XOR_NET.initial_weights(range(8))
+    method = cp.GradientDescent(penalty=10)
+    runs = cp.train(XOR_NET, data, method, eta=0.01, weights=starts, steps=4000, threads=1)
+    assert runs.table["monotone"].all()
+    assert (runs.table["curvature"] < 20).all()
+    assert abs(runs.weights).max() < 1e-300
+    assert np.float64(3e-308) / 16 > 0  # the caller's arithmetic is as it was

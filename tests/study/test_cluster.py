@@ -115,5 +115,5 @@ def test_without_dask_the_message_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.delitem(sys.modules, "convproof.study.cluster")
     monkeypatch.delattr("convproof.study.cluster")
-    with pytest.raises(cp.InputError, match=r"convproof\[dask\]"):
+    with pytest.raises(cp.InputError, match="pip install distributed"):
         cp.run_study(study(), client="never contacted")

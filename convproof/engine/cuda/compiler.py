@@ -18,7 +18,7 @@ from convproof.model.errors import InputError
 from convproof.model.network import Network
 
 if find_spec("numba_cuda") is None:  # Numba has an abandoned `cuda` module of its own
-    raise InputError("device cuda needs numba-cuda. Run: pip install 'convproof[cuda]'")
+    raise InputError("device cuda needs numba-cuda. Install convproof with its extra 'cuda'.")
 
 from numba import cuda
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from convproof.engine import arithmetic, bench, strips
+from convproof.engine import arithmetic, bench, strips, underflow
 from convproof.engine.arithmetic import Buffer, Number
 from convproof.model.checks import Floats
 
@@ -35,6 +35,11 @@ def _reference(value: Any) -> tuple[Any]:
     return (value,)
 
 
+def _same_mode(mode: int = 0) -> int:
+    """A GPU is not slowed by subnormal numbers."""
+    return mode
+
+
 def _lay_out() -> Any:
     """A tuple cannot be built in a loop, so its fields are spelt out."""
     fields = (f"memory[at[{i}] : at[{i + 1}], 0]" for i in range(len(bench.Bench._fields)))
@@ -50,4 +55,6 @@ FUNCTIONS = {
     strips.reference: _reference,
     strips.spread: _spread,
     strips.tiles_at: _tiles_at,
+    underflow.flush_subnormals: _same_mode,
+    underflow.restore_mode: _same_mode,
 }
