@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so --help is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -55,6 +57,10 @@ def _options(
 
 
 def main() -> None:
+    # The libraries make a million objects that live to the end. Scanning them again and again, and
+    # once more at exit, took a third of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
