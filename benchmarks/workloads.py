@@ -105,6 +105,7 @@ SHAPES = [
     Workload("many outputs", _real(13, 16, 10), 178, 128, 100),
     Workload("very wide", _real(64, 256, 1), 200, 16, 20),
     Workload("large", _real(784, 128, 10), 500, 8, 5),
+    Workload("few samples", _real(30, 30, 1), 24, 64, 300),
     Workload("one run, small", SMALL.network, 4, 1, 100_000, xor=True),
     Workload("one run", MEDIUM.network, 128, 1, 5000),
     Workload("one run, wide", WIDE.network, 351, 1, 500),

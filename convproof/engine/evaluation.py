@@ -34,8 +34,9 @@ def sample_table(network: Network, data: Dataset, count: int) -> Floats:
     The table is filled up with copies of the last sample, whose weight is zero.
     """
     targets, inputs = network.to_components(data.targets), network.to_components(data.inputs)
-    table = np.column_stack([targets, np.ones(len(data)), inputs])
-    table = np.pad(table, [(0, count - len(data)), (0, 0)], mode="edge")
+    table = np.empty((count, targets.shape[1] + 1 + inputs.shape[1]))
+    np.concatenate([targets, np.ones((len(data), 1)), inputs], axis=1, out=table[: len(data)])
+    table[len(data) :] = table[len(data) - 1]
     table[len(data) :, targets.shape[1]] = 0.0
     return table
 
@@ -45,7 +46,7 @@ def pack(network: Network, data: Dataset, by_sample: bool) -> Floats:
     tiles, group_tiles = count_tiles(data)
     table = sample_table(network, data, SAMPLES * (WIDTH * group_tiles if by_sample else tiles))
     if not by_sample:
-        return table.reshape(tiles, SAMPLES, -1).transpose(0, 2, 1).ravel().copy()
+        return table.reshape(tiles, SAMPLES, -1).transpose(0, 2, 1).flatten()
     packed = aligned_zeros(table.size // WIDTH)
     by_lane = table.reshape(WIDTH, group_tiles, SAMPLES, -1).transpose(1, 3, 2, 0)
     packed[:] = by_lane.reshape(-1, WIDTH)

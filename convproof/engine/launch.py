@@ -122,7 +122,7 @@ class Job:
         if layout == "auto":
             layout = layouts.choose(network, self.data, runs, self.threads)
         arranged = layouts.arrange(layout, network, self.data)
-        scales = rounding.scales(network)
+        scales, inputs = rounding.scales(network), network.to_components(self.data.inputs)
         terms = len(self.data) * network.layers[-1] + (network.size if self.penalty else 0)
         return Plan(
             layers=np.array(network.layers, np.int64),
@@ -147,7 +147,7 @@ class Job:
             stop_at_rise="rise" in self.stop,
             late=float(self.late),
             terms=float(network.parts * terms),
-            largest_input=float(np.abs(network.to_components(self.data.inputs)).max()),
+            largest_input=float(max(inputs.max(), -inputs.min())),
             scales=scales,
             measures=bool(scales[:, Scale.MEASURED].any()),
             every=self.every,
@@ -185,7 +185,8 @@ class Job:
         with _explaining_hooks(self.recipe):
             advance = cache.load(self.recipe.module(alone), advances, self.recipe.hooks, progress)
         # The entry point itself: the dispatcher would work out these types again on every call.
-        return partial(advance.get_overload(advances), evaluate)
+        (compiled,) = advance.overloads.values()
+        return partial(compiled.entry_point, evaluate)
 
 
 @contextmanager

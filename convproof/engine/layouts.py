@@ -15,9 +15,10 @@ from convproof.model.network import Network
 
 LAYOUTS = ("auto", "networks", "samples", "matrices")
 
-# Where matrices were measured to overtake lanes, in real weights: always, and with long rows.
-_OUTGROWN, _LARGE = 16_384, 2048
-_LONG_ROW, _FEW_SAMPLES = 16, 12
+# Where matrices were measured to overtake lanes, in real weights. With one or two tiles of samples
+# they do so early for a single run, at a small cost to many.
+_OUTGROWN, _LARGE, _LARGE_WITH_FEW_SAMPLES = 16_384, 2048, 512
+_LONG_ROW, _LEAST_SAMPLES, _FEW_SAMPLES = 16, 12, 64
 
 
 class Arrangement(NamedTuple):
@@ -31,11 +32,11 @@ class Arrangement(NamedTuple):
 
 
 def choose(network: Network, data: Dataset, runs: int, threads: int) -> str:
-    size = network.size * network.parts
+    size, samples = network.size * network.parts, len(data) * network.parts
+    large = _LARGE_WITH_FEW_SAMPLES if samples <= _FEW_SAMPLES else _LARGE
     if size >= _OUTGROWN or (
-        size >= _LARGE * network.parts
-        and size >= _LONG_ROW * sum(network.layers[1:])
-        and len(data) * network.parts >= _FEW_SAMPLES
+        size >= max(large * network.parts, _LONG_ROW * sum(network.layers[1:]))
+        and samples >= _LEAST_SAMPLES
     ):
         return "matrices"
     # Passes over a tile, if lanes hold networks, or samples. Joining lanes costs about two.

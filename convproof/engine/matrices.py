@@ -24,7 +24,7 @@ from convproof.model.dataset import Dataset
 from convproof.model.network import Network
 
 _N = TILE.count  # floats in a tile
-_TERMS = 96  # tiles of one factor that stay in the first-level cache
+_TERMS = 128  # tiles of one factor that stay in the first-level cache
 _LEAST_ROWS = 9  # from which it pays to transpose the other factor
 
 
@@ -41,11 +41,15 @@ def tape_floats(network: Network) -> int:
 def pack(network: Network, data: Dataset) -> Floats:
     """For each tile of samples: the targets, the samples' weights, the inputs, and ones."""
     tiles, parts = count_tiles(network, data), network.parts
-    table, targets = sample_table(network, data, tiles * _N // parts), parts * network.layers[-1]
-    table = np.repeat(table, [parts if i == targets else 1 for i in range(table.shape[1])], axis=1)
-    table = np.column_stack([table, np.ones(len(table)), np.zeros((len(table), parts - 1))])
-    packed = aligned_zeros(table.size, 1).ravel()
-    packed[:] = table.reshape(tiles, _N // parts, -1, parts).transpose(0, 2, 1, 3).ravel()
+    outputs, rows = network.layers[-1], network.layers[-1] + network.layers[0] + 2
+    table = sample_table(network, data, tiles * _N // parts).reshape(tiles, _N // parts, -1)
+    targets, weights, inputs = np.split(table, [parts * outputs, parts * outputs + 1], axis=2)
+    packed = aligned_zeros(tiles * rows * _N, 1).ravel()
+    by_sample = packed.reshape(tiles, rows, -1, parts).transpose(0, 2, 1, 3)
+    by_sample[:, :, :outputs] = targets.reshape(tiles, -1, outputs, parts)
+    by_sample[:, :, outputs] = weights
+    by_sample[:, :, outputs + 1 : -1] = inputs.reshape(tiles, -1, network.layers[0], parts)
+    by_sample[:, :, -1, 0] = 1.0
     return packed
 
 
