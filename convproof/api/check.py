@@ -105,7 +105,7 @@ def check(
     """Search for a run that meets a claim's hypotheses and breaks one of its statements.
 
         check("mine.toml")                      # a file, a shipped claim's name, or a dict
-        check("mine.toml", "studies/xor.toml")  # only that problem's starts and rates
+        check("mine.toml", "studies/xor.toml")  # that network and data, from any start
         check("mine.toml", network, data)
 
     setting: which of a study's settings, from 1, if it has several.

@@ -19,7 +19,7 @@ def check(
         ),
     ],
     study: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Search only this study's problem.")
+        Path | None, typer.Option(metavar="FILE", help="Keep this study's network and data.")
     ] = None,
     setting: Annotated[
         int | None, typer.Option(metavar="N", help="Which setting of its grid, from 1.")

@@ -76,7 +76,8 @@ def prove(
     if forecast is None:
         return result
     rise = forecast.step if forecast.event == "rises" else None
-    if best.ending == "decided" and rise in (None, best.step):
+    adds_nothing = forecast.event == "nothing" and forecast.step <= FIRST_STEPS
+    if adds_nothing or (best.ending == "decided" and rise in (None, best.step)):
         return replace(result, float_rise=rise)
     return replace(result, reason=f"{result.reason}. {_told(forecast, best)}", float_rise=rise)
 

@@ -95,7 +95,7 @@ def hunt(
             f"{claim.name}: none of {spent:,} trials met "
             f"{' and '.join(c.text for c in claim.when) or 'the hypotheses'} with finite values "
             f"and a step above rounding, so {statement.subject} was not tested. "
-            "Check `when` and the constants."
+            f"{search.space.why_unmet()}"
         )
     families, dismissed = tuple(p.family for p in seen), search.dismissed
     found = found or search.closest()

@@ -20,6 +20,7 @@ from convproof.theory.claims.claim import Claim, Statement
 from convproof.theory.claims.formulas import Scope, satisfied
 from convproof.theory.claims.names import SIZES, STEP
 from convproof.theory.problem import Problem
+from convproof.theory.symbols import SUPREMA
 
 Item = TypeVar("Item")
 
@@ -88,6 +89,17 @@ class Space:
         scope = Scope(formulas, FLOATS.arithmetic, lambda name: np.float64(values[name]))
         with np.errstate(all="ignore"):
             return all(satisfied(scope, comparison) for comparison in self._on_sizes)
+
+    def why_unmet(self) -> str:
+        """The likely cause and its remedy, if no trial met the hypotheses."""
+        claim, problem = self.claim, self.problem
+        if problem:
+            used = claim.formulas(problem.network).needs(*claim.expressions(self.statement))
+            if fault := problem.unbounded(*(x for x in SUPREMA if x in used)):
+                return f"It uses a supremum that this problem lacks: {fault[0]}."
+        if any(c.relation == "==" and c not in self._on_sizes for c in claim.when):
+            return "A search seldom meets an equation: write <=, or a narrow range."
+        return "Check `when` and the constants, or raise --trials."
 
     def _admissible(self, rng: np.random.Generator, turn: int) -> Family:
         allowed = []

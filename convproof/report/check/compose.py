@@ -37,7 +37,7 @@ def check_files(
 ) -> dict[str, Content]:
     """`within` names the study that confined the search, if any."""
     freedom = (
-        f"the starts and rates of the problem in {within}"
+        f"weights and rates of any size, for the network and data in {within}"
         if within
         else "sizes, data, targets, activations, weights and rates"
     )

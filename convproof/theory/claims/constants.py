@@ -56,8 +56,14 @@ def _check_names(spec: ClaimFile, derived: Mapping[str, sp.Symbol]) -> None:
         plain = name.isidentifier() and unicodedata.normalize("NFKC", name) == name
         if not plain or keyword.iskeyword(name) or name == "__debug__":
             raise InputError(f"[constants] {name!r} cannot be a name. Use one such as k or k_2.")
-        if name in symbols.NAMES or name in FUNCTIONS:
-            raise InputError(f"[constants] {name} is built in. Remove it, or choose another name.")
+        if name in FUNCTIONS:
+            raise InputError(f"[constants] {name} is a function. Choose another name.")
+        if name in symbols.NAMES:
+            raise InputError(
+                f"[constants] {name} is built in, and takes its value from each run. Choose "
+                f"another name. If yours bounds it, write {name}_max in your formulas, and add "
+                f"'{name} <= {name}_max' to when."
+            )
         if name in derived:
             raise InputError(
                 f"[constants] {name} is already derived by uses = {spec.uses!r}. "

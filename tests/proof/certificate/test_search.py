@@ -147,6 +147,10 @@ def test_other_shapes_get_the_steps_that_are_checked(layers, no_scout):
     assert "does not apply (it needs one" in result.reason
 
 
+def test_a_scout_that_got_nowhere_is_not_quoted(no_scout):
+    assert "floating point" not in checked(seeded(BIASED, 0, 0.1), steps=0).reason
+
+
 def test_a_start_with_no_gradient_stays():
     result = checked(Run(*XOR, np.zeros(12), 5.0))
     assert (result.lemma, result.limit.radius, result.limit.error) == ("fixed-point", 0, [2, 2])

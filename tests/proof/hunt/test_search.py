@@ -125,3 +125,11 @@ def test_a_failing_assert_explains_itself_and_a_seed_repeats():
     message = "<wrong-c8: refuted by a 1-1-1 network on 1 sample with η = .*raises the error by"
     with pytest.raises(AssertionError, match=message):
         assert first
+
+
+def test_hypotheses_that_nothing_meets_are_explained():
+    with pytest.raises(cp.InputError, match="seldom meets an equation"):
+        cp.check({"when": "eta < 1 and sigma == 1"}, trials=200)
+    network = cp.Network((1, 1, 1), activation="identity")
+    with pytest.raises(cp.InputError, match="hidden activation identity is unbounded"):
+        cp.check(SHARP | {"assumes": []}, network, XOR, trials=200)

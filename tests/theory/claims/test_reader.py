@@ -76,7 +76,7 @@ def test_constants_may_come_in_any_order_and_shadow_a_steps_quantity():
         ({"constants": {"k": "Q**n", "n": 1000}}, r"\[constants\] k .* power .* too large"),
         ({"constants": {"a": 1e9, "b": "a**30", "c": "b**30"}}, r"\[constants\] c .*"),
         ({"constants": {"k": "__import__('os')"}}, r"\[constants\] k .*"),
-        ({"constants": {"c1": 2}}, "c1 is built in"),
+        ({"constants": {"c1": 2}}, "c1 is built in.* 'c1 <= c1_max'"),
         ({"constants": {"a b": 2}}, "cannot be a name"),
         ({"uses": "sharp", "constants": {"A": 2}}, r"Move it to \[replaces\]"),
         ({"uses": "sharp", "replaces": {"Lamda": 2}}, "Did you mean 'Lambda'"),
