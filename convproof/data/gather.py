@@ -1,7 +1,10 @@
 """From tables to samples: convert the chosen columns, and join pairs into complex ones."""
 
+import re
+
 import numpy as np
 
+from convproof.data.cells import NUMERIC, Kind, kind_of
 from convproof.data.columns import Chooser
 from convproof.data.origin import Origin
 from convproof.data.pairs import Pair, joint_name
@@ -12,6 +15,7 @@ from convproof.model.checks import Numbers
 from convproof.model.errors import InputError
 from convproof.model.wording import counted
 
+_IDENTIFIER = re.compile(r"(?i:(.*[ ._-])?id|id[ ._-].*)|.*[a-z](ID|Id)")
 _REMEDIES = {
     "inputs": "If it holds the labels, name it with target; otherwise leave it out with ignore.",
     "targets": "Labels must be the only target, and labels must not be false.",
@@ -37,6 +41,12 @@ def to_samples(
         marks = [_decimal(first, inputs), _decimal(second, targets)]
     fields, input_values = _gather(first, inputs, marks[0], "inputs")
     input_names, origin = _names(fields), Origin.of(table, list(map(_halves, fields)))
+    if options.inputs is None and options.index is None:
+        table.notes.extend(
+            f"{name} is an input. If it only identifies the rows, leave it out with ignore."
+            for name, values in zip(input_names, input_values.T, strict=True)
+            if _IDENTIFIER.fullmatch(name) and (values == values.round()).all()
+        )
     labels: Labels | None = None
     if options.labels and len(targets) > 1:
         raise InputError(f"labels = true needs one target column, not {len(targets)}. Choose one.")
@@ -74,6 +84,9 @@ def _decimal(chooser: Chooser, columns: list[Column]) -> str:
 
 
 def _holds_labels(column: Column) -> bool:
+    if column.kinds == {Kind.UNIT}:  # it opens with I, which may be a class, and II far below
+        texts = set(column.texts())
+        return len(texts) > 1 and not NUMERIC.intersection(map(kind_of, texts))
     return column.is_text or getattr(column.content, "dtype", None) == np.bool_
 
 

@@ -1,6 +1,7 @@
 """From samples as read to what the network sees: taps, a held-out part and scaling."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -123,12 +124,17 @@ def _fit(
 ) -> tuple[Scaling, Scaling]:
     for_inputs = options.scaling or "none"
     for_targets = "none" if samples.labels else options.target_scaling or "none"
-    for role, method in (("Inputs", for_inputs), ("Targets", for_targets)):
-        if method != "none":
-            notes.append(f"{role} are scaled so that, over the training rows, {MEANING[method]}.")
+    inputs, targets = samples.inputs[kept], samples.targets[kept]
+    for role, method, values, names in (
+        ("Inputs", for_inputs, inputs, samples.input_names),
+        ("Targets", for_targets, targets, samples.target_names),
+    ):
+        if method == "none":
+            continue
+        level = values[0] if method == "standard" else 0
+        flat = list(compress(names, (values == level).all(axis=0)))
+        but = f", but for {listing(flat)}: constant there, and so 0" * bool(flat)
+        notes.append(f"{role} are scaled so that, over the training rows, {MEANING[method]}{but}.")
     if options.input_scale != 1:
         notes.append(f"Inputs are multiplied by {options.input_scale:g}.")
-    return (
-        Scaling.fit(samples.inputs[kept], for_inputs, options.input_scale),
-        Scaling.fit(samples.targets[kept], for_targets),
-    )
+    return Scaling.fit(inputs, for_inputs, options.input_scale), Scaling.fit(targets, for_targets)

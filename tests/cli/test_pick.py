@@ -92,3 +92,22 @@ def test_a_users_study_is_never_written_over():
     ended = convproof("pick", *PAIR, "--out", ".")
     assert ended.code == 2 and "Searching" not in ended.err
     assert Path("study.toml").read_text() == "mine"
+
+
+def test_two_classes_are_refused_for_an_output_of_one_sign():
+    Path("two.csv").write_text("x,y\n0.1,no\n0.5,yes\n0.7,yes\n")
+    ended = convproof("pick", "two.csv", "--output-activation", "logistic")
+    assert ended.code == 2 and "logistic has only one sign" in flat(ended.err)
+
+
+def test_rounding_wins_no_contest_and_a_lower_fastest_rate_is_preferred():
+    write_iq(Path("out.csv"), 2 * SENT + 1)
+    said = flat(convproof("pick", *PAIR, "--hidden", 0, "--steps", 100).out)
+    assert "both exact but for rounding" in said and "beats" not in said
+    assert "It is below the safe rate and no start rose at it" in said
+
+
+def test_held_out_rows_of_one_class_condemn_no_network():
+    Path("rare.csv").write_text("z,y\n" + "".join(f"{z},a\n" for z in SENT) + "3+3j,b\n")
+    said = flat(convproof("pick", "rare.csv", *QUICK).out)
+    assert "only one class" in said and "no better" not in said

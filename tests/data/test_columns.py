@@ -107,3 +107,20 @@ def test_a_row_index_that_was_saved_as_floats(read, spelling):
     assert read("sample,x,d\n" + rows).input_names == ("x",)
     with pytest.raises(InputError, match="counts 0, 1, 2"):
         read(rows)
+
+
+def test_sorted_classes_that_open_like_the_imaginary_unit(read):
+    def rows(last):
+        return "x,y\n" + "0.5,I\n" * 60 + f"0.7,{last}\n" * 9
+
+    assert read(rows("II")).labels.classes == ("I", "II")
+    assert read(rows("-1")).train.targets[[0, -1], 0].tolist() == [1j, -1]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "noted"),
+    [("PatientID", 17, True), ("user_id", 17, True), ("acid", 17, False), ("V_id", 0.5, False)],
+)
+def test_an_identifier_among_the_inputs_is_pointed_out(read, name, value, noted):
+    notes = read(f"x,{name},y\n0.1,{value},2\n0.3,40,1\n").notes
+    assert any(f"{name} is an input" in note for note in notes) == noted

@@ -59,8 +59,9 @@ def test_scaling_is_fitted_on_the_training_part_and_can_be_stored_and_undone():
 
 def test_constant_and_huge_columns_scale_safely():
     table = np.array([[0.1, 0, 1e300, 1], [0.1, 0, -1e300, 2]] * 3)
-    inputs = prepare_dataset(table, scaling="standard").train.inputs
-    np.testing.assert_allclose(inputs[:2], [[0, 0, 1], [0, 0, -1]], atol=0)
+    prepared = prepare_dataset(table, scaling="standard")
+    np.testing.assert_allclose(prepared.train.inputs[:2], [[0, 0, 1], [0, 0, -1]], atol=0)
+    assert f"but for {', '.join(prepared.input_names[:2])}: constant" in prepared.notes[-1]
 
 
 @pytest.mark.parametrize("scaling", ["none", "standard", "peak"])

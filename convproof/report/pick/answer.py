@@ -35,7 +35,8 @@ def what_was_read(result: Pick) -> list[Block]:
 
 def _unreached(result: Pick) -> list[Block]:
     missed = _beyond(result.job.network.output_activation, result.job.data.train.targets)
-    remedy = ' Use output_activation = "identity" instead, or scale the targets.'
+    scale = ", or scale the targets" * (not result.job.data.labels)
+    remedy = f' Use output_activation = "identity" instead{scale}.'
     return [Paragraph((Strong(f"{missed}."), remedy))] if missed else []
 
 
@@ -117,6 +118,8 @@ def _fastest(result: Pick) -> Text:
         )
     if row["non_finite"]:
         said += f" {counted(int(row['non_finite']), 'start')} overflowed."
+    if result.eta_safe and fastest.eta < result.eta_safe and row["monotone"] == row["runs"]:
+        said += " It is below the safe rate and no start rose at it, so prefer it to that."
     return Strong("Fastest:"), said
 
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from convproof.data.source import Prepared
 from convproof.model.wording import counted, number
 from convproof.report.document import Block, Heading, Paragraph, Table
 from convproof.study.pick.baselines import Score
@@ -12,12 +13,17 @@ from convproof.study.tally import CONFIDENCE, interval
 
 _FITS = {"constant": "A constant", "linear": "Linear least squares", "network": "The saved network"}
 _TIE = 0.1  # dB
+_EXACT = -240  # dB; twelve digits, beyond which a score measures rounding
 
 
 def score_text(result: Pick, value: float | None) -> str:
     if value is None or math.isnan(value):
         return "–"
-    return f"{value:.1%}" if result.job.data.labels else f"{value:z.1f} dB".replace("inf", "∞")
+    return f"{value:.1%}" if result.job.data.labels else _decibels(value)
+
+
+def _decibels(value: float) -> str:
+    return f"{value:z.1f} dB".replace("inf", "∞")
 
 
 def score_blocks(result: Pick) -> list[Block]:
@@ -30,10 +36,10 @@ def score_blocks(result: Pick) -> list[Block]:
     said = _verdict(result, scores) if "network" in scores else []
     if not data.labels:
         score, limit = result.plain_linear
+        step = f", and its step limit 2/σ² is {number(limit)}" * (0 < limit < math.inf)
         said.append(
             f"Plain least squares on {counted(len(result.job.as_read.train), 'row')}, with no "
-            f"scaling, bias or held-out part, reaches {score_text(result, score)}, and its step "
-            f"limit 2/σ² is {number(limit)}."
+            f"scaling, bias or held-out part, reaches {score_text(result, score)}{step}."
         )
     return [
         Heading(data.metric[0].upper() + data.metric[1:]),
@@ -45,33 +51,41 @@ def score_blocks(result: Pick) -> list[Block]:
 def _verdict(result: Pick, scores: dict[str, Score]) -> list[str]:
     data, best = result.job.data, result.best
     assert best
-    sign, rows = 1 if data.higher_is_better else -1, len(data.held_out or data.train)
-    network, linear, constant = (
-        sign * scores[k].decisive for k in ("network", "linear", "constant")
-    )
-    gap = abs(network - linear)
-    where = "On the training rows" if data.held_out is None else "On the held-out rows"
-    by = counted(round(gap * rows), "row") if data.labels else score_text(result, gap)
-    if network == linear or (gap < _TIE and not data.labels):
-        said = [f"{where}, the network does no better than the linear fit."]
-    elif network > linear:
-        said = [f"{where}, the network beats the linear fit by {by}."]
-    else:
-        said = [f"{where}, the linear fit beats the network by {by}."]
-        if sign * scores["network"].train > sign * scores["linear"].train + _TIE * (
-            not data.labels
-        ):
-            said.append("The network overfits: try fewer steps, or a smaller hidden layer.")
-    if network <= constant + _TIE * (not data.labels):
-        said.append("The network does no better than a constant, so it has learnt nothing of use.")
+    said = _comparison(data, scores)
     if data.labels and data.held_out is not None:
-        low, high = interval(np.array(round(network * rows)), rows)
+        rows = len(data.held_out)
+        low, high = interval(np.array(round(scores["network"].decisive * rows)), rows)
         said.append(
-            f"With {rows:,} rows, the network's accuracy has a {CONFIDENCE:.0%} interval of "
-            f"{low:.0%} to {high:.0%}."
+            f"With {counted(rows, 'row')}, the network's accuracy has a {CONFIDENCE:.0%} interval "
+            f"of {low:.0%} to {high:.0%}."
         )
     return [
         *said,
         f"The saved network is the run with the least training error (η = {number(best.eta)}, "
         f"seed {best.seed}).",
     ]
+
+
+def _comparison(data: Prepared, scores: dict[str, Score]) -> list[str]:
+    sign, tie = (1, 0.0) if data.higher_is_better else (-1, _TIE)
+    network, linear, constant = (
+        sign * scores[k].decisive for k in ("network", "linear", "constant")
+    )
+    where = "On the training rows" if data.held_out is None else "On the held-out rows"
+    if data.labels and constant == 1:
+        return [f"{where} there is only one class, so accuracy cannot compare the fits."]
+    if not data.labels and min(network, linear) > -_EXACT:
+        return [f"{where}, the network and the linear fit are both exact but for rounding."]
+    gap, rows = abs(network - linear), len(data.held_out or data.train)
+    by = counted(round(gap * rows), "row") if data.labels else _decibels(gap)
+    if network == linear or gap < tie:
+        said = [f"{where}, the network does no better than the linear fit."]
+    elif network > linear:
+        said = [f"{where}, the network beats the linear fit by {by}."]
+    else:
+        said = [f"{where}, the linear fit beats the network by {by}."]
+        if sign * scores["network"].train > sign * scores["linear"].train + tie:
+            said.append("The network may overfit: try fewer steps, or a smaller hidden layer.")
+    if network <= constant + tie:
+        said.append("By this score the network does no better than a constant.")
+    return said

@@ -15,6 +15,7 @@ from convproof.data.spec import DataOptions
 from convproof.model import limits
 from convproof.model.errors import InputError
 from convproof.model.network import Network
+from convproof.theory.reach import CLOSE, output_range
 
 BUDGET = 2.1e9  # multiply-adds in one run; a search takes about 500 runs
 MAX_STARTS = 10_000
@@ -46,13 +47,22 @@ def network_for(samples: Samples, options: PickOptions, is_complex: bool) -> Net
     if isinstance(hidden, int) and hidden < 0:
         raise InputError(f"hidden is {hidden}. Give a width, a list of widths, or 0 for no layer.")
     widths = hidden if isinstance(hidden, list) else [hidden] * (hidden > 0)
-    return Network(
+    network = Network(
         (samples.inputs.shape[1] * (options.taps or 1), *widths, samples.targets.shape[1]),
         options.kind or ("split-complex" if is_complex else "real"),
         options.activation,
         options.output_activation,
         options.bias,
     )
+    if samples.labels and len(samples.labels.classes) == 2:
+        low, high = output_range(network.output_activation)
+        if min(-low, high) <= CLOSE:
+            raise InputError(
+                "two classes are told apart by the sign of the output, and the output activation "
+                f"{network.output_activation} has only one sign. Set output_activation to tanh or "
+                "identity."
+            )
+    return network
 
 
 def step_cost(network: Network) -> int:
