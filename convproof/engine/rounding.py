@@ -5,6 +5,10 @@ whose largest row sum of |Re w| + |Im w| is N, and whose slopes are at most f1,
 
     a ← f1·N·(a + (κ·fan_in + 1)·x) + 8·x_out.
 
+Those row sums multiply, far faster than real rounding does. Unchecked, they would excuse every rise
+of a deep network, or of one whose weights blow up. So a is held to 2²⁶ times the layer's own part:
+8·x_out for tanh and the logistic function, and otherwise what it would be if a had been 0 before.
+
 Over k terms, the residuals are then off by e = u·a·√k, and E by τ = e(√(2E) + e) + (k + 3)·u·E.
 The last term covers the sum, and the rounding of each residual and its square.
 This is an estimate and not a proof: a rise that matters is confirmed in ball arithmetic.
@@ -17,7 +21,7 @@ from functools import lru_cache
 import numpy as np
 import sympy as sp
 
-from convproof.engine.arithmetic import Buffer, Number, maximum, where
+from convproof.engine.arithmetic import Buffer, Number, maximum, minimum, where
 from convproof.engine.bench import Plan
 from convproof.engine.jit import jitable, summing
 from convproof.engine.printer import as_numpy
@@ -27,6 +31,7 @@ from convproof.model.network import Network
 
 UNIT = 2.0**-53
 _UNDERFLOW = 1e-300  # below this, rounding is no longer relative
+_AMPLIFICATION = 2.0**26  # half of the digits
 _FLAT = 1e-3  # a slope below this share of the activation's usual one counts as flat
 
 
@@ -85,7 +90,9 @@ def allowance(plan: Plan, w: Buffer, gauge: Buffer, error: Number, zero: Number)
         products = (plan.parts * plan.layers[layer] + 1) * maximum(x, plan.bias)
         x = maximum(gauge[2 * layer], plan.scales[layer, Scale.SIZE])
         slope = maximum(gauge[2 * layer + 1], plan.scales[layer, Scale.SLOPE])
-        a = slope * widest * (a + products) + 8.0 * x
+        own = slope * widest * products + 8.0 * x
+        most = _AMPLIFICATION * (own if plan.scales[layer, Scale.MEASURED] else 8.0 * x)
+        a = minimum(own + slope * widest * a, most)
     e = a * (UNIT * math.sqrt(plan.terms))
     extra = 2.0 * e * (math.sqrt(2.0 * error) + e) + _UNDERFLOW
     # An estimate that has overflowed must not excuse anything.

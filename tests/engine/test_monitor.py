@@ -86,6 +86,22 @@ def test_rounding_at_a_floor_is_not_a_rise():
     assert runs.table["monotone"].all()
 
 
+@pytest.mark.parametrize(
+    ("layers", "scale", "penalty"),
+    [((4, *[32] * 20, 1), 0.5, 0.0), ((4, 8, 8, 1), 1e6, 100.0)],
+    ids=["deep", "weights blow up"],
+)
+def test_large_row_sums_excuse_no_plain_rise(layers, scale, penalty):
+    net = cp.Network(layers, "real")
+    data, starts = random_data(net, 8), net.initial_weights(range(8), scale)
+    method = cp.GradientDescent(penalty=penalty)
+    table = cp.train(net, data, method, eta=0.1, weights=starts, steps=1).table
+    errors = np.array([Naive.of(net, data, penalty).descend(w, 0.1, 1)[1] for w in starts])
+    rose = errors[:, 1] > errors[:, 0]
+    assert rose.any()
+    assert list(table["monotone"]) == list(~rose)
+
+
 def test_a_true_rise_of_a_tiny_error_is_seen():
     row = one(LINE, cp.Dataset([1.0], [0.0]), 2.001, [1e-100], 3)
     assert row.first_rise == 0
