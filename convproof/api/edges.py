@@ -42,10 +42,10 @@ def study_edges(
                 *problem,
                 eta=setting.rates,
                 weights=setting.starts(seeds),
-                steps=setting.steps,
                 precision=precision,
                 threads=threads,
                 progress=shifted,
+                **setting.sweep.ends(),
             )
 
         key = key_of("edges", Task.of(setting).key(), setting.rates, seeds, precision)

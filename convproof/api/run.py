@@ -10,7 +10,7 @@ from typing import Any
 
 from convproof.engine.train import check_device
 from convproof.model.checks import whole_number
-from convproof.model.progress import SILENT, Progress
+from convproof.model.progress import SILENT, Progress, check_progress
 from convproof.report import folder
 from convproof.study import snapshot
 from convproof.study.result import StudyResult, carry_out, plan
@@ -40,7 +40,7 @@ def run_study(
     """
     study = study if isinstance(study, Study) else read_study(study)
     threads = None if threads is None else whole_number("threads", threads, 1)
-    trainer = Local(threads, check_device(device))
+    trainer, progress = Local(threads, check_device(device)), check_progress(progress)
     if out is None:
         store = Store(Path(tempfile.mkdtemp(prefix="convproof-")), device, progress=progress)
         weakref.finalize(store, shutil.rmtree, store.folder, ignore_errors=True)

@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 
 from convproof.cli.terminal import Json, Out, StudyFile, Threads, print_json, progress_bar
@@ -6,7 +7,7 @@ from convproof.cli.terminal import Json, Out, StudyFile, Threads, print_json, pr
 def edges(study: StudyFile, out: Out = None, threads: Threads = None, json: Json = False) -> None:
     """Find the rate at which each start first rises, without the full sweep."""
     from convproof.api.edges import study_edges
-    from convproof.model.wording import number
+    from convproof.model.wording import edge_text, number
     from convproof.report import document as d
     from convproof.report import plain
     from convproof.study.tally import quantile
@@ -19,8 +20,8 @@ def edges(study: StudyFile, out: Out = None, threads: Threads = None, json: Json
             "setting": setting,
             "starts": len(rows),
             "eta_edge": [quantile(rows[f"eta_edge_{end}"].to_numpy()) for end in ("low", "high")],
-            "eta_first_failure": rows["eta_edge_high"].min(),
-            "eta_last_monotone": rows["eta_last_monotone"].max(),
+            "eta_first_failure": rows["eta_edge_high"].replace(math.inf, math.nan).min(),
+            "eta_last_monotone": rows["eta_last_monotone"].replace(0.0, math.nan).max(),
             "starts_with_gaps": (rows["gaps"] > 0).sum(),
         }
         for setting, rows in table.groupby("setting")
@@ -30,7 +31,7 @@ def edges(study: StudyFile, out: Out = None, threads: Threads = None, json: Json
         return
 
     def cell(value: float | list[float]) -> str:
-        return " to ".join(map(cell, value)) if isinstance(value, list) else number(value, 5)
+        return edge_text(*value) if isinstance(value, list) else number(value, 5)
 
     header = [
         "Setting",

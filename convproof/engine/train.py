@@ -19,7 +19,7 @@ from convproof.model.dataset import Dataset
 from convproof.model.errors import InputError, suggest
 from convproof.model.methods import GradientDescent, Method, SafeStep
 from convproof.model.network import Network
-from convproof.model.progress import SILENT, Progress
+from convproof.model.progress import SILENT, Progress, check_progress
 
 STOPS = ("tolerance", "target", "rise")
 DEVICES = ("cpu", "cuda")
@@ -94,7 +94,7 @@ def train(
     if eta is None and (job.recipe.search or isinstance(method, SafeStep)):
         eta = 1.0
     starts, rates = _pair_up(job, check_starts(network, weights), check_rates(method, eta))
-    record = job.run(starts, rates, progress)
+    record = job.run(starts, rates, check_progress(progress))
     finals = network.from_components(record.finals)
     return Runs(
         table=verdicts.tabulate(job, record),

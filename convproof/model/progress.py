@@ -1,5 +1,7 @@
 """How long jobs tell their caller what they are doing. The library itself prints nothing."""
 
+from convproof.model.errors import InputError
+
 
 class Progress:
     """Ignores everything. Subclass it to show progress."""
@@ -39,3 +41,12 @@ class _Shifted(Progress):
 
 
 SILENT = Progress()
+
+
+def check_progress(progress: Progress) -> Progress:
+    if not isinstance(progress, Progress):
+        raise InputError(
+            f"progress is {progress!r}. Leave it out, or give an instance of a subclass of "
+            "convproof.Progress."
+        )
+    return progress

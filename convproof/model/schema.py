@@ -1,7 +1,9 @@
 """TOML documents: a strict base model, and one readable message for whatever is wrong."""
 
+import re
 import reprlib
 import tomllib
+import unicodedata
 from collections.abc import Iterator, Mapping
 from os import PathLike, fspath
 from pathlib import Path
@@ -90,9 +92,23 @@ def parse_toml(text: str, source: str) -> dict[str, Any]:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as problem:
         raise InputError(
-            f"{source} is not valid TOML: {problem}. Write key = value, with text in straight "
-            "quotes, numbers like 0.5, true or false in lower case, and / in paths."
+            f"{source} is not valid TOML: {problem}. {_remedy(text, problem)}"
         ) from None
+
+
+def _remedy(text: str, problem: Exception) -> str:
+    """The line itself shows most faults, but not a character that only looks like another."""
+    usual = (
+        "Write key = value, each key once, with text in straight quotes, numbers like 0.5, true or "
+        "false in lower case, and / in paths."
+    )
+    if not (place := re.search(r"at line (\d+), column (\d+)\)$", str(problem))):
+        return usual
+    line, column = text.split("\n")[int(place[1]) - 1], int(place[2]) - 1
+    if odd := [c for c in line[column : column + 2] if not c.isascii()]:
+        name = unicodedata.name(odd[0], "character").lower()
+        return f"The line has a {name} (U+{ord(odd[0]):04X}). Type it again in plain characters."
+    return f"The line is {line.strip()[:80]!r}. {usual}"
 
 
 def validate(model: type[Model], mapping: Mapping[str, Any], source: str = "") -> Model:

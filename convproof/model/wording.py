@@ -25,6 +25,14 @@ def rate_text(bound: float | None, digits: int = 3) -> str:
     return "–" if bound is None else "any" if bound == math.inf else safe_rate(bound, digits)
 
 
+def edge_text(low: float, high: float) -> str:
+    """A bracket around an edge, in which 0 and infinity stand for "off the grid"."""
+    if high == math.inf:
+        return f"none up to {number(low)}"
+    digits = next((n for n in range(3, 16) if number(low, n) != number(high, n)), 16)
+    return f"{number(low, digits)} to {number(high, digits)}" if low else f"{number(high)} or less"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -102,11 +102,14 @@ def _growth(runs: Weights) -> str:
 
 def _settling(found: Diagnostics) -> str:
     runs, every = found.at_focus, found.monotone
+    overall = (
+        f" Over all rates they settled in {every.settled:,} of "
+        f"{counted(every.runs, 'monotone run')}."
+    )
     return (
         f"Observed at η = {number(found.focus)}: they settled in {runs.settled:,} of "
         f"{counted(runs.runs, 'run')}, it is too early to tell in {runs.too_early:,}, and they "
-        f"oscillated or overflowed in {runs.unsettled:,}. Over all rates they settled in "
-        f"{every.settled:,} of {counted(every.runs, 'monotone run')}."
+        f"oscillated or overflowed in {runs.unsettled:,}.{overall if every.runs else ''}"
     )
 
 

@@ -2,23 +2,27 @@
 
 A run stops at its first rise. Under gradient descent it also stops once a theorem says that it
 cannot rise: Theorem H for the steps that are left, or the trapping lemma for all of them. A small
-gradient would be no such reason, since a run can leave a plateau and rise later.
+gradient would be no such reason, since a run can leave a plateau and rise later. It stops one only
+if the caller asks for that.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from convproof.engine.bench import Row
+from convproof.engine.bench import Row, Stop
+from convproof.engine.launch import Job
 from convproof.engine.train import check_rates, check_starts, make_job
 from convproof.model import limits
 from convproof.model.checks import Floats, Numbers, real_number
 from convproof.model.dataset import Dataset
 from convproof.model.methods import GradientDescent, Method
 from convproof.model.network import Network
-from convproof.model.progress import SILENT, Progress
+from convproof.model.progress import SILENT, Progress, check_progress
 from convproof.proof.certificate.screen import Screen
 from convproof.study.tally import edges_on_grid
 from convproof.theory.problem import NotApplicable, Problem
@@ -29,10 +33,11 @@ _DEFAULT = GradientDescent()
 
 
 class EdgeFinder:
-    def __init__(
-        self, network: Network, data: Dataset, method: Method, steps: int, threads: int | None
-    ) -> None:
-        self.job = make_job(network, data, method, steps=steps, threads=threads, stop="rise")
+    """`options` are those of `make_job`."""
+
+    def __init__(self, network: Network, data: Dataset, method: Method, **options: Any) -> None:
+        job = make_job(network, data, method, **options)
+        self.job = replace(job, stop=job.stop | {"rise"})
         plain = type(method) is GradientDescent
         self.screen = Screen(Problem(network, data), method.penalty) if plain else None
 
@@ -50,6 +55,7 @@ class EdgeFinder:
             verdicts[open_runs] = going
             if not left or screen is None:
                 break
+            going &= record.state[Row.STOP] == Stop.STEPS
             going[going] = ~screen.trapped(complete(record.finals[going]), eta[open_runs[going]])
             open_runs, weights = open_runs[going], record.finals[going]
         return verdicts
@@ -114,6 +120,9 @@ def find_edges(
     steps: int,
     precision: float = 1e-3,
     threads: int | None = None,
+    tolerance: float = Job.tolerance,
+    target_error: float | None = None,
+    stop: str | Iterable[str] = (),
     progress: Progress = SILENT,
 ) -> pd.DataFrame:
     """For each start, the least rate at which the error rises within `steps`, as a bracket.
@@ -121,8 +130,11 @@ def find_edges(
     The rates `eta` are scanned, and the bracket below the first failing one is narrowed to the
     relative `precision`. The columns are eta_edge_low and eta_edge_high (0 or infinity if the edge
     is off the grid), eta_last_monotone, and gaps: stretches of failing rates below that one.
+    `tolerance`, `target_error` and `stop` end a run early, as they do in `train`.
     """
-    finder = EdgeFinder(network, data, method, steps, threads)
+    ends = {"tolerance": tolerance, "target_error": target_error, "stop": stop}
+    finder = EdgeFinder(network, data, method, steps=steps, threads=threads, **ends)
+    check_progress(progress)
     starts, rates = check_starts(network, weights), np.unique(check_rates(method, eta))
     precision = real_number("precision", precision, low=1e-12, high=1.0, closed=True)
     limits.refuse_above(limits.RUNS, len(starts) * len(rates), "runs", "Use fewer starts or rates.")

@@ -84,10 +84,9 @@ class Findings:
         setting, ends = self.setting, ["eta_edge_low", "eta_edge_high"]
 
         def refine(brackets: pd.DataFrame) -> pd.DataFrame:
+            problem = setting.network, setting.data.train, setting.method
             threads = self.sweeper.trainer.threads
-            finder = EdgeFinder(
-                setting.network, setting.data.train, setting.method, setting.steps, threads
-            )
+            finder = EdgeFinder(*problem, threads=threads, **setting.sweep.ends())
             starts = setting.network.to_components(setting.starts(brackets["seed"].to_numpy()))
             low, high = (brackets[end].to_numpy() for end in ends)
             low, high = finder.refine(starts, low, high, wanted.precision)

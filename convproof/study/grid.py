@@ -19,6 +19,9 @@ _TABLES: dict[str, type[Schema]] = {
     "sweep": SweepSpec,
 }
 _KEYS = [f"{table}.{key}" for table, model in _TABLES.items() for key in model.model_fields]
+_WHOLE = {"network.hidden", "sweep.seeds", "sweep.steps"} | {
+    f"data.{key}" for key in ("samples", "bits", "taps", "delay", "max_rows", "seed")
+}
 _FIXED = {
     "method.name": "Write one [[method]] table for each method.",
     "method.eta": "Give the rates as eta under [sweep] or [method].",
@@ -66,6 +69,7 @@ def _axes(grid: Mapping[str, Any], methods: list[MethodSpec]) -> dict[str, list[
             raise InputError(f"{given} goes with none of the study's methods. Remove it.")
         if isinstance(values, dict):
             values = validate(Span, values, given).values()
+            values = sorted(set(map(round, values))) if key in _WHOLE else values
         if not isinstance(values, list) or not values:
             raise InputError(
                 f"{given} is {values!r}. Give a list of values, or from, to and count."

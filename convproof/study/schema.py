@@ -70,6 +70,10 @@ class SweepSpec(Schema):
             raise InputError("target_error is missing, and stop or baseline needs it. Add it.")
         return self
 
+    def ends(self) -> dict[str, Any]:
+        """The options of `train` that say when a run ends."""
+        return self.model_dump(include={"steps", "target_error", "stop", "tolerance"})
+
 
 class EdgeSpec(Schema):
     precision: float = Field(default=1e-3, ge=1e-12, lt=1)

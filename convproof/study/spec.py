@@ -130,7 +130,7 @@ def parse_study(
     spec, folder = validate(StudySpec, parse_toml(text, path), path), Path(path).parent
     points = list(grid.expand(spec, path))
     with _at(path):
-        rates = [_rates(point) for _, point in points]
+        rates = [_rates(point, len(points) > 1) for _, point in points]
         seeds = [point.sweep.seeds for _, point in points]
         counts = [n if isinstance(n, int) else len(n) for n in seeds]
         runs = sum(len(r) * n for r, n in zip(rates, counts, strict=True))
@@ -204,7 +204,7 @@ def _spelt(values: dict[str, Any]) -> list[str]:
     return [f"{key.split('.')[1]} = {spell(value)}" for key, value in values.items()]
 
 
-def _rates(point: StudySpec) -> Floats:
+def _rates(point: StudySpec, several: bool) -> Floats:
     method = _method(point)
     given = method.eta or point.sweep.eta
     if given is None and method.name not in ("safe-step", "armijo-conjugate-gradient"):
@@ -215,6 +215,8 @@ def _rates(point: StudySpec) -> Floats:
             f"eta reaches {rates[-1]:g}, but safe-step takes it as a multiplier below 2. "
             "Give that method its own eta, such as eta = [1, 1.9]."
         )
+    if method.name == SafeStep.name and (point.report.eta or 0) >= 2 and not several:
+        raise InputError("[report] eta is a multiplier of the safe step here. Keep it below 2.")
     return np.array(rates)
 
 

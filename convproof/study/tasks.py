@@ -52,15 +52,13 @@ class Task:
         )
 
     def train(self, eta: Floats, seeds: Numbers, **options: Any) -> Runs:
-        sweep = self.sweep
-        usual = sweep.model_dump(include={"steps", "target_error", "stop", "tolerance"})
         return train(
             self.network,
             self.data.train,
             self.method,
             eta=eta,
-            weights=self.network.initial_weights(seeds, sweep.init),
-            **(usual | options),
+            weights=self.network.initial_weights(seeds, self.sweep.init),
+            **(self.sweep.ends() | options),
         )
 
     def run(

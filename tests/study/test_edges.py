@@ -65,3 +65,14 @@ def test_the_command_and_a_study_give_the_same_edges(tmp_path):
     pd.testing.assert_frame_equal(table, cp.run_study(study).starts[table.columns])
     low, high = ended.json["settings"][0]["eta_edge"]
     assert 0.3 < low < high <= 1.01 * low < 0.5
+
+
+def test_a_rise_after_a_run_has_stopped_moves_no_edge(tmp_path):
+    study = write(tmp_path, SMALL + 'target_error = 1.2\nstop = ["target"]\n[edge]')
+    found, ends = cp.run_study(study).starts, {"target_error": 1.2, "stop": "target", "steps": 200}
+    starts = XOR_NET.initial_weights(found["seed"])
+    for end, monotone in (("eta_edge_low", True), ("eta_edge_high", False)):
+        rows = np.isfinite(found[end])
+        runs = cp.train(XOR_NET, XOR, eta=found[end][rows], weights=starts[rows], **ends)
+        assert (runs.table["monotone"] == monotone).all()
+        assert cp.study_edges(study)[end].equals(found[end])

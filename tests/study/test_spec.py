@@ -33,6 +33,26 @@ def test_a_grid_crosses_its_keys_with_the_methods_that_take_them():
     assert {len(setting.rates) for setting in found} == {1, 5}
 
 
+def test_a_span_of_widths_is_rounded_to_whole_numbers():
+    grid = "[grid]\nhidden = { from = 1, to = 5, count = 6 }"
+    found = parse_study(SMALL + grid, "s.toml").settings
+    assert [setting.network.hidden for setting in found] == [(1,), (2,), (3,), (4,), (5,)]
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        ("init =\u00a00.1", "no-break space"),
+        ("init = 1e\u22123", "minus sign"),
+        ("init = 0,1", "The line is 'init = 0,1'"),
+        ('[method]\nname = "safe-step"\neta = 1\n[report]\neta = 3', r"s.toml: \[report\] eta"),
+    ],
+)
+def test_a_message_names_the_cause(lines, cause):
+    with pytest.raises(cp.InputError, match=cause):
+        parse_study(SMALL + lines, "s.toml")
+
+
 KEYS = """title format claims method edge grid data.builtin data.file data.held_out network.hidden
     network.kind network.bias network.activation sweep.eta sweep.seeds sweep.steps sweep.init
     sweep.stop sweep.tolerance method.name method.penalty grid.hidden grid.init expect.edge"""

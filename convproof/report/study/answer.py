@@ -2,8 +2,10 @@
 
 import math
 
+import numpy as np
+
 from convproof.model.methods import ArmijoConjugateGradient, SafeStep
-from convproof.model.wording import counted, number, rate_text
+from convproof.model.wording import counted, edge_text, number, rate_text
 from convproof.report.certificates import certified_rung
 from convproof.report.document import Strong, Table, Text
 from convproof.study.findings import Findings
@@ -16,7 +18,10 @@ def rate_name(found: Findings) -> str:
 
 
 def sentences(found: Findings) -> list[str]:
-    return [_observed(found), *_proved(found), _fastest(found)]
+    if np.isinf(found.starts["error_start"]).all():
+        return [undefined_starts(found)]
+    said = [_observed(found), undefined_starts(found), *_proved(found), _fastest(found)]
+    return [text for text in said if text]
 
 
 def alarm(found: Findings, rung: Rung, failure: Failure) -> Text:
@@ -50,7 +55,12 @@ def ladder(found: Findings, name: str) -> Table:
     clean, fastest = found.monotone_up_to, found.fastest
     rows += [
         ["No run rose, up to", number(clean) if clean else "none", observed, ""],
-        ["Edge: first rise of the error", edge_text(found), f"{observed}; the median start", ""],
+        [
+            "Edge: first rise of the error",
+            edge_text(*found.edge),
+            f"{observed}; the median start",
+            "",
+        ],
         [f"Fastest {rate_name(found)}", number(fastest.eta) if fastest else "none", observed, ""],
     ]
     return Table(["Rung", "η", "Standing", "Runs covered"], rows, name)
@@ -60,12 +70,16 @@ def bound_text(rung: Rung) -> str:
     return rate_text(rung.eta)
 
 
-def edge_text(found: Findings) -> str:
-    low, high = found.edge
-    if high == math.inf:
-        return f"none up to {number(low)}"
-    digits = next((n for n in range(3, 16) if number(low, n) != number(high, n)), 16)
-    return f"{number(low, digits)} to {number(high, digits)}" if low else f"{number(high)} or less"
+def undefined_starts(found: Findings) -> str:
+    """What to say of starts at which the error could not be computed; empty if there are none."""
+    if not (count := int(np.isinf(found.starts["error_start"]).sum())):
+        return ""
+    label = f" ({found.setting.label})" if found.setting.label else ""
+    return (
+        f"The error is undefined or overflows before the first step in {count:,} of "
+        f"{counted(len(found.starts), 'start')}{label}. Those runs count as not monotone, whatever "
+        "the rate. Check that the activations are defined everywhere, and scale the data."
+    )
 
 
 def _length(found: Findings) -> str:
@@ -105,14 +119,14 @@ def _observed(found: Findings) -> str:
         starts = len(setting.seeds)
         risen = starts - int(found.summary["monotone"].iloc[0])
         return (
-            f"{opening} rose even at η = {number(rates[0])}, in {risen:,} of {starts:,} runs. "
-            f"Try smaller {noun}s."
-        )
+            f"{opening} rose even at η = {number(rates[0])}, in {risen:,} of "
+            f"{counted(starts, 'run')}."
+        ) + ("" if undefined_starts(found) else f" Try smaller {noun}s.")
     if found.edge[1] == math.inf:
         return f"{opening} never rose up to η = {number(clean)}, and most starts never rose at all."
     return (
         f"{opening} never rose up to η = {number(clean)}. "
-        f"The median start's edge, where it first rises, is η = {edge_text(found)}."
+        f"The median start's edge, where it first rises, is η = {edge_text(*found.edge)}."
     )
 
 
@@ -123,16 +137,24 @@ def _proved(found: Findings) -> list[str]:
     (low, high), said = found.edge, []
     for rung in rungs:
         if 0 < rung.eta < low and high < math.inf:
-            ratio = number(math.sqrt(low * high) / rung.eta, 2)
+            ratio = number(math.sqrt(low) * math.sqrt(high) / rung.eta, 2)
             said.append(f"{rung.title} is {bound_text(rung)}, about {ratio} times below the edge.")
         elif rung.eta < math.inf:
             said.append(f"{rung.title} is {bound_text(rung)}." if "η" not in rung.title else "")
     covered = max(rung.covered for rung in rungs)
     if not covered:
-        said.append("No run is covered by a theorem, so this study tests none.")
+        said.append(
+            "No run is covered by a theorem, so this study tests none. The bounds rest on the "
+            f"weights reached at η = {number(found.setting.rates[0])}, and smaller rates may give "
+            "higher ones."
+        )
     elif not any(rung.broken for rung in rungs):
-        said.append(f"None of the {counted(covered, 'run')} that a theorem covers broke it.")
-    return [text for text in said if text]
+        said.append(
+            f"None of the {covered:,} runs that a theorem covers broke it."
+            if covered > 1
+            else "The one run that a theorem covers did not break it."
+        )
+    return said
 
 
 def _fastest(found: Findings) -> str:
@@ -152,5 +174,5 @@ def _fastest(found: Findings) -> str:
         did += f" (held-out {found.setting.data.metric}: {number(row['score_held_out_median'])})"
     rose = int(row["runs"] - row["monotone"])
     return f"The fastest {rate_name(found)} was {number(fastest.eta)}: the median start {did}" + (
-        f", but {rose:,} of {row['runs']:,.0f} runs rose on the way." if rose else "."
+        f", but {rose:,} of {counted(int(row['runs']), 'run')} rose on the way." if rose else "."
     )

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from convproof.model.wording import counted, number, sentence
+from convproof.model.wording import counted, edge_text, number, sentence
 from convproof.report.document import Block, Heading, Paragraph, Table, Text
 from convproof.report.study import race, scaling
-from convproof.report.study.answer import bound_text, edge_text
+from convproof.report.study.answer import bound_text
 from convproof.study.contest import SCIPY, Entry, entries, groups
 from convproof.study.findings import Findings
 from convproof.study.tally import CONFIDENCE, quantile
@@ -55,7 +55,7 @@ def _overview_row(found: Findings, metrics: Sequence[str]) -> list[Text]:
         str(setting.number),
         setting.label,
         bounds or "not applicable",
-        edge_text(found),
+        edge_text(*found.edge),
         f"{found.summary['monotone'].sum():,} of {setting.runs:,}",
         number(row.get("eta", math.nan)),
         number(row.get("error_end_median", math.nan), 4),

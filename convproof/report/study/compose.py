@@ -4,6 +4,7 @@ import platform
 from collections.abc import Iterator
 from dataclasses import asdict
 from importlib.metadata import version
+from itertools import islice
 
 import pandas as pd
 
@@ -66,6 +67,7 @@ def opening(result: StudyResult) -> list[d.Block]:
         blocks += _answer(findings[0], "")
     else:
         blocks.append(d.Paragraph(_totals(result)))
+        blocks += map(d.Paragraph, islice(filter(None, map(answer.undefined_starts, findings)), 3))
     for label, group in list(comparison.groups(findings).items())[:_MAX_ITEMS]:
         if (len(group) > 1 or group[0].baseline is not None) and (
             said := comparison.cost_sentences(group, label)

@@ -20,6 +20,7 @@ from convproof.report.study.answer import bound_text, rate_name
 from convproof.study.findings import Findings
 from convproof.study.tally import CONFIDENCE
 
+_LEAST, _MOST = 1e-100, 1e100  # beyond these, the ticks of a logarithmic axis can overflow
 _KINDS = {
     "monotone, converged": c.BLUE,
     "monotone, not converged": c.SKY,
@@ -34,7 +35,7 @@ _KINDS = {
 def drawable(values: pd.Series | Floats) -> Floats:
     """What a logarithmic axis can show. The rest becomes a gap."""
     array = np.asarray(values, np.float64)
-    return np.where((array > 1e-100) & (array < 1e100), array, np.nan)
+    return np.where((array > _LEAST) & (array < _MOST), array, np.nan)
 
 
 def log_scale(axes: Axes) -> None:
@@ -43,12 +44,20 @@ def log_scale(axes: Axes) -> None:
         axes.set_yscale("log")
 
 
+def rate_axis(axes: Axes, label: str) -> None:
+    """A logarithmic x axis for the rates that have been drawn."""
+    low, high = axes.dataLim.intervalx
+    if low < _LEAST or high > _MOST:
+        axes.set_xlim(np.clip(low, _LEAST, _MOST / 10), np.clip(high, 10 * _LEAST, _MOST))
+    axes.set(xscale="log", xlabel=label)
+
+
 def cell_edges(centres: Floats) -> Floats:
     """The borders of cells around rising positive numbers, halfway by ratio."""
     logs = np.log(centres)
     steps = np.diff(logs) if len(logs) > 1 else np.ones(1)
     upper = logs + np.append(steps, steps[-1])[: len(logs)] / 2
-    return np.asarray(np.exp(np.append(logs[0] - steps[0] / 2, upper)))
+    return np.asarray(np.exp(np.append(logs[0] - steps[0] / 2, upper).clip(-700, 700)))
 
 
 def curves(found: Findings, suffix: str) -> Figure:
@@ -72,9 +81,10 @@ def curves(found: Findings, suffix: str) -> Figure:
         left.set(xlabel="step", ylabel="error E")
         right.set(xlabel="step", ylabel="‖ΔW‖² = η²‖∇E‖²" if plain else "‖∇E‖")
         paper = ", as in Figure 2 of the 2009 paper" if plain else ""
+        others = ", and the next few are in grey" if len(found.starts) > 1 else ""
         caption = (
             f"The error and the gradient at η = {number(eta)}{paper}. "
-            f"Seed {found.setting.seeds[0]} is in blue, and the next few are in grey."
+            f"Seed {found.setting.seeds[0]} is in blue{others}."
         )
         return c.finish(drawing, f"curves{suffix}", caption)
 
@@ -103,7 +113,8 @@ def shares(found: Findings, suffix: str) -> Figure:
             label="converged",
         )
         colours = (c.RED, c.PURPLE, c.ORANGE, c.GREY)
-        for index, rung in enumerate(r for r in found.rungs if 1e-100 < r.eta < 1e100):
+        drawn = [rung for rung in found.rungs if _LEAST < rung.eta < _MOST]
+        for index, rung in enumerate(drawn):
             axes.axvline(
                 rung.eta,
                 color=colours[index % 4],
@@ -112,19 +123,17 @@ def shares(found: Findings, suffix: str) -> Figure:
             )
         low, high = found.edge
         if low > 0 and high < math.inf:
-            axes.axvline(math.sqrt(low * high), color="black", linestyle=":", label="median edge")
-        axes.set(
-            xscale="log",
-            xlabel=f"{rate_name(found)} η",
-            ylabel="share of starts",
-            ylim=(-0.03, 1.03),
-        )
+            axes.axvline(
+                math.sqrt(low) * math.sqrt(high), color="black", linestyle=":", label="median edge"
+            )
+        rate_axis(axes, f"{rate_name(found)} η")
+        axes.set(ylabel="share of starts", ylim=(-0.03, 1.03))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         drawing.legend(loc="outside right center")
         caption = (
             f"The share of monotone runs, with its {CONFIDENCE:.0%} interval, and of converged "
-            "runs. Dashed lines are the bounds, as medians over starts."
-        )
+            "runs."
+        ) + " Dashed lines are the bounds, as medians over starts." * bool(drawn)
         return c.finish(drawing, f"monotone{suffix}", caption)
 
 
@@ -149,9 +158,8 @@ def rate_map(found: Findings, suffix: str) -> Figure:
             vmax=len(_KINDS) - 0.5,
             rasterized=True,
         )
-        axes.set(
-            xscale="log", xlabel=f"{rate_name(found)} η", ylabel="starts, in order of their edge"
-        )
+        rate_axis(axes, f"{rate_name(found)} η")
+        axes.set_ylabel("starts, in order of their edge")
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
         present = [
             Patch(color=colour, label=name)
@@ -159,7 +167,7 @@ def rate_map(found: Findings, suffix: str) -> Figure:
             if (kinds == i).any()
         ]
         drawing.legend(handles=present, loc="outside right center")
-        which = "each of" if len(kinds) == len(found.starts) else "the first"
+        which = "the" if len(kinds) == len(found.starts) else "the first"
         return c.finish(
             drawing,
             f"map{suffix}",

@@ -12,7 +12,7 @@ from convproof.model.checks import Floats
 from convproof.model.wording import counted, number
 from convproof.report import canvas as c
 from convproof.report.document import Figure
-from convproof.report.study.figures import drawable, log_scale
+from convproof.report.study.figures import drawable, log_scale, rate_axis
 from convproof.study.contest import SCIPY, Entry
 from convproof.study.findings import Findings
 from convproof.study.tally import quantile
@@ -69,7 +69,8 @@ def tuning(entries: Sequence[Entry], suffix: str) -> Figure:
             _draw_costs(axes, entry, _style(index))
         if not entries[-1].found and np.isfinite(entries[-1].cost):
             axes.axhline(entries[-1].cost, color="black", linewidth=1.2, label=SCIPY)
-        axes.set(xscale="log", xlabel="η", ylabel="evaluations to the target")
+        rate_axis(axes, "η")
+        axes.set_ylabel("evaluations to the target")
         log_scale(axes)
         drawing.legend(loc="outside right center")
         caption = (
@@ -95,7 +96,8 @@ def monotone(group: Sequence[Findings], suffix: str) -> Figure:
             summary, label = found.summary, found.setting.method_label
             share = summary["monotone"] / summary["runs"]
             axes.plot(summary["eta"], share, "o-", label=label, **_style(index))
-        axes.set(xscale="log", xlabel="η", ylabel="monotone runs", ylim=(-0.05, 1.05))
+        rate_axis(axes, "η")
+        axes.set(ylabel="monotone runs", ylim=(-0.05, 1.05))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         drawing.legend(loc="outside right center")
         caption = (

@@ -8,7 +8,7 @@ import pandas as pd
 from convproof.model.wording import counted, number
 from convproof.report import canvas as c
 from convproof.report.document import Block, Figure, Heading, Paragraph, Table, Text
-from convproof.report.study.figures import cell_edges, log_scale
+from convproof.report.study.figures import cell_edges, log_scale, rate_axis
 from convproof.study.findings import Findings
 from convproof.study.power_laws import EDGE, Family, PowerLaw, families
 
@@ -132,7 +132,8 @@ def _map(family: Family, suffix: str) -> Figure:
             mesh = axes.pcolormesh(*edges, shares, cmap="Blues", vmin=0, vmax=1.6, rasterized=True)
             for rate, colour in _colours(family.rates).items():
                 axes.plot(family.rates.loc[order.index, rate], order, color=colour, label=rate)
-            axes.set(xscale="log", yscale="log", xlim=edges[0][[0, -1]], xlabel="η", title=name)
+            axes.set(yscale="log", xlim=edges[0][[0, -1]], title=name)
+            rate_axis(axes, "η")
         panels[0].set_ylabel(str(order.name))
         drawing.colorbar(mesh, ax=panels, label="share of starts").ax.set_ylim(0, 1)
         if panels[0].lines:

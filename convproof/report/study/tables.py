@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from convproof.model.outcomes import MEANINGS, Outcome
-from convproof.model.wording import number
+from convproof.model.wording import counted, number
 from convproof.report.document import Block, Bullets, Code, Formula, Heading, Paragraph, Table, Text
 from convproof.study.findings import Findings
 from convproof.study.tally import CONFIDENCE
@@ -62,7 +62,7 @@ def descent(found: Findings, level: int, suffix: str) -> list[Block]:
     ]
     gaps = int((found.starts["gaps"] > 0).sum())
     lead = (
-        f"Counts are out of {len(found.setting.seeds):,} starts, with {CONFIDENCE:.0%} "
+        f"Counts are out of {counted(len(found.starts), 'start')}, with {CONFIDENCE:.0%} "
         "Clopper–Pearson intervals. A rise counts only above the rounding error of E. A theorem "
         "covers a run whose η is below the bound from that run's own weights, up to and including "
         "its first rise."
@@ -114,11 +114,13 @@ def decay(found: Findings, level: int, suffix: str) -> list[Block]:
         "too early to tell, which refutes nothing. A small gradient is not yet a success, so the "
         "outcomes are counted too:"
     )
-    settled = (
-        f"The gradient decayed in {summary['decay_holds'].sum():,} runs (weak convergence). "
-        f"The weights also came to rest in {summary['weights_settle'].sum():,} of them "
-        "(strong convergence)."
-    )
+    decayed = int(summary["decay_holds"].sum())
+    settled = f"The gradient decayed in {counted(decayed, 'run')} (weak convergence)."
+    if decayed:
+        settled += (
+            f" The weights also came to rest in {summary['weights_settle'].sum():,} of them "
+            "(strong convergence)."
+        )
     return [
         Heading("Gradient decay", level),
         Paragraph(lead),
