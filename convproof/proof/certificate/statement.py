@@ -37,7 +37,7 @@ def statement(certificate: Certificate) -> str:
         f"{error} never rises, and the weights converge ({checked}). At step {claim.step:,} they "
         f"are within {_rounded(limit.radius, 3, ROUND_CEILING)} of their limit, and that bound "
         f"shrinks by a factor of {_rounded(limit.factor, digits, ROUND_CEILING)} each step. "
-        f"There {error} is {_between(limit.error, 9)}"
+        f"At the limit {error} is {_between(limit.error, 9)}"
     )
 
 

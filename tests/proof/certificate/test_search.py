@@ -203,3 +203,7 @@ def test_at_the_edge_of_stability_no_run_that_rises_is_proved(no_scout):
         if result:
             assert_borne_out(run, result, 600)
     assert min(verdicts.count("proved"), verdicts.count("refuted")) >= 4
+
+
+def test_the_stated_error_is_said_to_be_the_limits():
+    assert checked(seeded(XOR, 0, 0.1)).reason.endswith("At the limit the error is exactly 1")
