@@ -52,6 +52,7 @@ def entry(network, plan, work, memory, cursor, budget):
     restore_mode(mode)
     return made
 """
+_LEAST_CURVATURE = 1e-300
 _STEEPEST = "rules.steepest"
 
 
@@ -134,7 +135,8 @@ def _safe_step(method: Method, network: Network, data: Dataset) -> Recipe:
             "Use armijo-conjugate-gradient, which needs none."
         )
     source = _safe_step_source(bound.expression, tuple(bound.values), len(network.hidden))
-    settings = 2 * method.penalty, *bound.values.values()
+    # Λ is 0 where the error is constant, and an infinite step times a zero gradient is NaN.
+    settings = max(2 * method.penalty, _LEAST_CURVATURE), *bound.values.values()
     return Recipe(step="safe_step", settings=settings, source=source)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from convproof.model.checks import Numbers
 from convproof.proof.rise import confirm_rise
 from convproof.study.spec import Setting
+from convproof.theory.conclusions import only_overflowed
 from convproof.theory.guarantees import Guarantee
 from convproof.theory.values import Constant
 
@@ -70,9 +71,12 @@ class TheoremJudge:
         )
 
     def coverage(self, page: pd.DataFrame) -> tuple[Numbers, Numbers]:
-        """For each run, the bound on its rate, and whether it is covered."""
+        """For each run, the bound on its rate, and whether it is covered.
+
+        A run that only overflowed, or left an activation's domain, is no test of a theorem.
+        """
         bound = self.guarantee.eta(page)
-        return bound, page["eta"].to_numpy() < bound
+        return bound, (page["eta"].to_numpy() < bound) & ~only_overflowed(page)
 
     def judge(self, page: pd.DataFrame) -> None:
         for conclusion, mask in self.guarantee.failures(page).items():

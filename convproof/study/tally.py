@@ -105,7 +105,8 @@ class Tally:
             covered, bounds = self._grid(page[f"covered_{key}"]), self._grid(page[f"eta_{key}"])
             largest = (covered * np.arange(len(self.rates))).max(axis=1)
             # Larger rates grow the weights, so that bound can pass a rate that is not covered.
-            uncovered = np.append(self.rates[1:], np.inf)[largest]
+            beyond = ~(self.rates < bounds) & (np.arange(len(self.rates)) > largest[:, np.newaxis])
+            uncovered = np.where(beyond, self.rates, np.inf).min(axis=1)
             columns[f"eta_{key}"] = np.minimum(bounds[np.arange(len(bounds)), largest], uncovered)
         return columns
 

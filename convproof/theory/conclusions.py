@@ -26,6 +26,11 @@ def rise(runs: Columns) -> Mask:
     return high & (column(runs, "rises") > _overflowed(runs))
 
 
+def only_overflowed(runs: Columns) -> Mask:
+    """Whether a run overflowed, or left an activation's domain, with no rise before that."""
+    return _overflowed(runs) & (column(runs, "rises") <= 1)
+
+
 def measurable(runs: Columns) -> Mask:
     """Whether the run's ratios were computed with neither overflow nor underflow."""
     moved = column(runs, "step_least") > 0

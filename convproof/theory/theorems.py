@@ -55,7 +55,7 @@ class Guarantee:
 
     def eta(self, columns: Columns) -> Floats:
         """For each run, the bound on the rate, from its weights up to its first rise."""
-        return np.where(np.isfinite(column(columns, "error_start")), self.limit, np.nan)
+        return np.full(np.shape(columns["error_start"]), self.limit)
 
     def covered(self, columns: Columns) -> Mask:
         return column(columns, "eta") < self.eta(columns)

@@ -202,3 +202,9 @@ def test_safe_step_runs_wherever_the_curvature_is_bounded(layers):
     assert table["monotone"].all()
     assert (table["error_end"] < table["error_start"]).all()
     assert (table["armijo_least"] >= 1 - 1.99 / 2).all()
+
+
+def test_the_safe_step_stands_still_where_the_error_is_constant():
+    net, data = cp.Network((1, 1), "real"), cp.Dataset([0.0], [0.5])
+    runs = cp.train(net, data, cp.SafeStep(), weights=[0.3], steps=5)
+    assert runs.table["monotone"].all() and runs.weights == [0.3]

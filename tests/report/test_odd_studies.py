@@ -27,6 +27,7 @@ def test_an_error_that_overflows_at_the_start_is_not_blamed_on_the_rate(tmp_path
     assert said.startswith("The error is undefined or overflows before the first step in 6 of 6")
     assert "Try smaller" not in said
     assert not any(rung.covered for rung in result.findings[0].rungs)
+    assert "armijo" not in method or result.findings[0].rungs[0].eta == float("inf")
 
 
 def test_an_edge_off_the_grid_is_said_in_words(tmp_path):

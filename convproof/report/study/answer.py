@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 
 from convproof.model.methods import ArmijoConjugateGradient, SafeStep
 from convproof.model.wording import counted, edge_text, number, rate_text
@@ -104,6 +105,11 @@ def _standing(rung: Rung) -> str:
     return f"proved, given {rung.hypotheses}"
 
 
+def _rose(row: pd.Series) -> str:
+    """What made the runs of one rate fail."""
+    return "rose or became non-finite" if row["non_finite"] else "rose"
+
+
 def _observed(found: Findings) -> str:
     setting, clean, noun = found.setting, found.monotone_up_to, rate_name(found)
     rates, rose = setting.rates, setting.runs - int(found.summary["monotone"].sum())
@@ -119,8 +125,8 @@ def _observed(found: Findings) -> str:
         starts = len(setting.seeds)
         risen = starts - int(found.summary["monotone"].iloc[0])
         return (
-            f"{opening} rose even at η = {number(rates[0])}, in {risen:,} of "
-            f"{counted(starts, 'run')}."
+            f"{opening} {_rose(found.summary.iloc[0])} even at η = {number(rates[0])}, "
+            f"in {risen:,} of {counted(starts, 'run')}."
         ) + ("" if undefined_starts(found) else f" Try smaller {noun}s.")
     if found.edge[1] == math.inf:
         return f"{opening} never rose up to η = {number(clean)}, and most starts never rose at all."
@@ -144,9 +150,9 @@ def _proved(found: Findings) -> list[str]:
     covered = max(rung.covered for rung in rungs)
     if not covered:
         said.append(
-            "No run is covered by a theorem, so this study tests none. The bounds rest on the "
-            f"weights reached at η = {number(found.setting.rates[0])}, and smaller rates may give "
-            "higher ones."
+            "No run is covered by a theorem, so this study tests none. A bound that depends on the "
+            f"weights takes those reached at η = {number(found.setting.rates[0])}, and may be "
+            "higher with smaller rates."
         )
     elif not any(rung.broken for rung in rungs):
         said.append(
@@ -174,5 +180,7 @@ def _fastest(found: Findings) -> str:
         did += f" (held-out {found.setting.data.metric}: {number(row['score_held_out_median'])})"
     rose = int(row["runs"] - row["monotone"])
     return f"The fastest {rate_name(found)} was {number(fastest.eta)}: the median start {did}" + (
-        f", but {rose:,} of {counted(int(row['runs']), 'run')} rose on the way." if rose else "."
+        f", but {rose:,} of {counted(int(row['runs']), 'run')} {_rose(row)} on the way."
+        if rose
+        else "."
     )
