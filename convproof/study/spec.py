@@ -23,6 +23,7 @@ from convproof.study import grid
 from convproof.study.rates import list_rates
 from convproof.study.schema import MethodSpec, StudySpec, SweepSpec
 from convproof.theory.problem import Problem
+from convproof.theory.reach import check_separates_two_classes
 
 if TYPE_CHECKING:
     from convproof.theory.claims.claim import Claim
@@ -233,4 +234,6 @@ def _network(point: StudySpec, data: Prepared) -> Network:
     )
     if data.held_out is not None:
         network.check_fits(data.held_out)
+    if data.labels and len(data.labels.classes) == 2:
+        check_separates_two_classes(network.output_activation)
     return network

@@ -9,6 +9,7 @@ import sympy as sp
 
 from convproof.model import balls
 from convproof.model.activation import Activation, T
+from convproof.model.errors import InputError
 from convproof.theory.problem import Problem
 from convproof.theory.suprema import supremum
 
@@ -52,6 +53,16 @@ def output_range(activation: Activation) -> tuple[float, float]:
     """Bounds on every value, rounded outward. An end that cannot be confirmed is infinite."""
     g = activation.expression
     return -_top(-g), _top(g)
+
+
+def check_separates_two_classes(activation: Activation) -> None:
+    """An output of one sign would put every sample into the same class."""
+    low, high = output_range(activation)
+    if min(-low, high) <= CLOSE:
+        raise InputError(
+            "two classes are told apart by the sign of the output, and the output activation "
+            f"{activation} has only one sign. Set output_activation to tanh or identity."
+        )
 
 
 def _top(function: sp.Expr) -> float:

@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 import convproof as cp
 from convproof.study.spec import parse_study, read_study
 from convproof.study.tally import edges_on_grid, interval
-from tests.studies import SMALL, XOR
+from tests.studies import SMALL, XOR, write
 
 
 @pytest.mark.parametrize("path", sorted(XOR.parent.glob("*.toml")), ids=lambda path: path.name)
@@ -51,6 +51,14 @@ def test_a_span_of_widths_is_rounded_to_whole_numbers():
 def test_a_message_names_the_cause(lines, cause):
     with pytest.raises(cp.InputError, match=cause):
         parse_study(SMALL + lines, "s.toml")
+
+
+def test_two_classes_need_an_output_of_both_signs(tmp_path):
+    write(tmp_path, "x,y\n1,cat\n2,dog\n", "d.csv")
+    text = SMALL.replace('builtin = "xor"', 'file = "d.csv"')
+    assert read_study(write(tmp_path, text)).runs
+    with pytest.raises(cp.InputError, match="only one sign"):
+        read_study(write(tmp_path, text.replace("[3]", '[3]\noutput_activation = "logistic"')))
 
 
 KEYS = """title format claims method edge grid data.builtin data.file data.held_out network.hidden
