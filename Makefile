@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint benchmark bytecode clean
+.PHONY: run test lint benchmark reports bytecode clean
 
 run: $(VENV)/.core bytecode
 	$(BIN)/convproof run studies/xor.toml --out reports/xor
@@ -19,6 +19,20 @@ lint: $(VENV)/.test $(VENV)/.lint
 benchmark: $(VENV)/.benchmarks bytecode
 	$(BIN)/python -m benchmarks
 
+# Stored results outlive edits to the engine, so they are removed first.
+STUDIES := xor xor-certified xor-bias late-failure classification regression channel never-rises \
+	scaling map
+reports: $(VENV)/.datasets bytecode
+	rm -rf reports/*/store
+	for name in $(STUDIES); do $(BIN)/convproof run studies/$$name.toml || exit 1; done
+	$(BIN)/convproof certify studies/xor-certified.toml --eta 0.1 --seed 0 --out reports/xor-certified
+	$(BIN)/convproof certify studies/late-failure.toml --eta 0.1 --seed 62 --seconds 120 \
+		--out reports/late-failure; test $$? = 1
+	$(BIN)/convproof audit
+	for name in zhang2009-corrected sharp deep; do \
+		$(BIN)/convproof check $$name --trials 1000000 || exit 1; done
+	$(BIN)/convproof check studies/claims/sharp-plus-1.toml; test $$? = 1
+
 # pip compiles what it installs, but not a package that is installed in place.
 bytecode: $(VENV)/.core
 	@$(BIN)/python -m compileall -q convproof
@@ -28,7 +42,7 @@ $(VENV)/.core: pyproject.toml
 	$(BIN)/python -m pip install --quiet --compile --editable .
 	@touch $@
 
-$(addprefix $(VENV)/.,test lint benchmarks cuda): $(VENV)/.%: $(VENV)/.core
+$(addprefix $(VENV)/.,test lint benchmarks cuda datasets): $(VENV)/.%: $(VENV)/.core
 	$(BIN)/python -m pip install --quiet --compile --editable ".[$*]"
 	@touch $@
 

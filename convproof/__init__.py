@@ -41,6 +41,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("convproof")
     if name not in _HOMES:
         raise AttributeError(f"module 'convproof' has no attribute {name!r}")
     return getattr(import_module(f"convproof.{_HOMES[name]}"), name)

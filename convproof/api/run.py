@@ -41,6 +41,10 @@ def run_study(
     study = study if isinstance(study, Study) else read_study(study)
     threads = None if threads is None else whole_number("threads", threads, 1)
     trainer, progress = Local(threads, check_device(device)), check_progress(progress)
+    if device == "cuda" and client is None:
+        from convproof.engine.cuda.grid import require_gpu
+
+        require_gpu()
     if out is None:
         store = Store(Path(tempfile.mkdtemp(prefix="convproof-")), device, progress=progress)
         weakref.finalize(store, shutil.rmtree, store.folder, ignore_errors=True)

@@ -1,6 +1,7 @@
 """Checks on the arguments of public functions."""
 
 import math
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
@@ -25,9 +26,10 @@ def real_number(
 ) -> float:
     """`value` as a float between `low` and `high`. With `closed`, it may equal `low`."""
     if isinstance(value, Real) and not isinstance(value, bool):
-        number = float(value)
-        if low < number < high or (closed and number == low):
-            return number
+        with suppress(OverflowError):
+            number = float(value)
+            if low < number < high or (closed and number == low):
+                return number
     lower = f"of at least {low:g}" if closed else f"above {low:g}"
     upper = f" and below {high:g}" if high < math.inf else ""
     raise InputError(f"{name} is {value!r}. Give a finite number {lower}{upper}.")

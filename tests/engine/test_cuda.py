@@ -97,6 +97,10 @@ def test_without_a_gpu_the_message_says_so_and_cpu_results_do_not_stand_in(tmp_p
     sweep(tmp_path / "out" / "store", study().setting())
     ended = convproof("run", saved(tmp_path), "--out", tmp_path / "out", "--device", "cuda")
     assert (ended.code, ended.err.count("\n"), "no NVIDIA GPU" in ended.err) == (2, 1, True)
+    assert (
+        convproof("run", saved(tmp_path), "--out", tmp_path / "new", "--device", "cuda").code == 2
+    )
+    assert not (tmp_path / "new").exists()
 
 
 def test_without_the_extra_the_message_names_it(monkeypatch):

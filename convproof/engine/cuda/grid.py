@@ -49,15 +49,19 @@ def arguments(plan: Plan, work: Work, threads: int, upload: Any) -> list[Any]:
     return [upload(value) if isinstance(value, np.ndarray) else value for value in values]
 
 
-def run(
-    network: Network, data: Dataset, recipe: Recipe, plan: Plan, work: Work, progress: Progress
-) -> None:
-    """Train all of `work`, in launches short enough for Ctrl-C and for a display's watchdog."""
+def require_gpu() -> None:
     if not cuda.is_available():
         raise InputError(
             "device is cuda, but no NVIDIA GPU with a working driver was found. "
             "See what nvidia-smi says, or use the device cpu."
         )
+
+
+def run(
+    network: Network, data: Dataset, recipe: Recipe, plan: Plan, work: Work, progress: Progress
+) -> None:
+    """Train all of `work`, in launches short enough for Ctrl-C and for a display's watchdog."""
+    require_gpu()
     kernel, plan = kernel_for(network, recipe), for_one_lane(plan, network, data)
     if not kernel.overloads:
         progress.say("Compiling a GPU kernel for this kind of network and method")

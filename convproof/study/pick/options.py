@@ -15,7 +15,7 @@ from convproof.data.spec import DataOptions
 from convproof.model import limits
 from convproof.model.errors import InputError
 from convproof.model.network import Network
-from convproof.theory.reach import CLOSE, output_range
+from convproof.theory.reach import check_separates_two_classes
 
 BUDGET = 2.1e9  # multiply-adds in one run; a search takes about 500 runs
 MAX_STARTS = 10_000
@@ -55,13 +55,7 @@ def network_for(samples: Samples, options: PickOptions, is_complex: bool) -> Net
         options.bias,
     )
     if samples.labels and len(samples.labels.classes) == 2:
-        low, high = output_range(network.output_activation)
-        if min(-low, high) <= CLOSE:
-            raise InputError(
-                "two classes are told apart by the sign of the output, and the output activation "
-                f"{network.output_activation} has only one sign. Set output_activation to tanh or "
-                "identity."
-            )
+        check_separates_two_classes(network.output_activation)
     return network
 
 
