@@ -11,7 +11,7 @@ from convproof.report.delimited import csv_file
 from convproof.study.edges import find_edges
 from convproof.study.schema import EdgeSpec
 from convproof.study.spec import Setting, read_study
-from convproof.study.store import Store, key_of
+from convproof.study.store import STORE, Store, key_of
 from convproof.study.tasks import Task
 
 _BLOCK_RUNS = 200_000  # what is stored at a time
@@ -31,7 +31,7 @@ def study_edges(
     """
     parsed = read_study(study)
     precision = (parsed.spec.edge or EdgeSpec()).precision
-    store = None if out is None else Store(Path(out) / "store")
+    store = None if out is None else Store(Path(out, STORE))
     if out is not None:
         folder.check(Path(out), [_FILE])
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from convproof.data.source import Source, checked
-from convproof.model.checks import whole_number
 from convproof.model.progress import SILENT, Progress
 from convproof.report import folder
 from convproof.study.pick.job import Job
@@ -33,7 +32,7 @@ def pick(
     With `out`, the report, the best weights and a study file are written to that folder.
     """
     chosen = checked(PickOptions, options)
-    trainer = Local(None if threads is None else whole_number("threads", threads, 1))
+    trainer = Local(threads)
     if out is None:
         return choose(Job.of(source, chosen, Path()), trainer, progress)
     from convproof.report.pick.compose import USUAL, pick_files

@@ -9,17 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from convproof.engine.train import check_device
-from convproof.model.checks import whole_number
 from convproof.model.progress import SILENT, Progress, check_progress
 from convproof.report import folder
 from convproof.study import snapshot
 from convproof.study.result import StudyResult, carry_out, plan
 from convproof.study.spec import Study, read_study
-from convproof.study.store import Store
+from convproof.study.store import STORE, Store
 from convproof.study.sweep import Sweeper
 from convproof.study.tasks import Local
-
-STORE = "store"
 
 
 def run_study(
@@ -39,7 +36,6 @@ def run_study(
     client: a `dask.distributed.Client`, or a scheduler's address, whose workers train the runs.
     """
     study = study if isinstance(study, Study) else read_study(study)
-    threads = None if threads is None else whole_number("threads", threads, 1)
     trainer, progress = Local(threads, check_device(device)), check_progress(progress)
     if device == "cuda" and client is None:
         from convproof.engine.cuda.grid import require_gpu

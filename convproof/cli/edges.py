@@ -10,7 +10,7 @@ def edges(study: StudyFile, out: Out = None, threads: Threads = None, json: Json
     from convproof.model.wording import edge_text, number
     from convproof.report import document as d
     from convproof.report import plain
-    from convproof.study.tally import quantile
+    from convproof.study.tally import median_edge
 
     out = out or Path("reports", study.stem)
     with progress_bar("Searching") as progress:
@@ -19,7 +19,7 @@ def edges(study: StudyFile, out: Out = None, threads: Threads = None, json: Json
         {
             "setting": setting,
             "starts": len(rows),
-            "eta_edge": [quantile(rows[f"eta_edge_{end}"].to_numpy()) for end in ("low", "high")],
+            "eta_edge": list(median_edge(rows)),
             "eta_first_failure": rows["eta_edge_high"].replace(math.inf, math.nan).min(),
             "eta_last_monotone": rows["eta_last_monotone"].replace(0.0, math.nan).max(),
             "starts_with_gaps": (rows["gaps"] > 0).sum(),

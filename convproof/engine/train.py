@@ -139,10 +139,14 @@ def make_job(
         else real_number("target_error", target_error, closed=True),
         stop=_reasons(stop, target_error),
         every=whole_number("history", int(history) if history is True else history or 0, 0),
-        threads=available_threads() if threads is None else whole_number("threads", threads, 1),
+        threads=check_threads(threads),
         layout=layout,
         device=check_device(device),
     )
+
+
+def check_threads(threads: int | None) -> int:
+    return available_threads() if threads is None else whole_number("threads", threads, 1)
 
 
 def check_device(device: str) -> str:

@@ -25,12 +25,17 @@ def rate_text(bound: float | None, digits: int = 3) -> str:
     return "–" if bound is None else "any" if bound == math.inf else safe_rate(bound, digits)
 
 
+def apart(a: float, b: float, least: int = 4) -> tuple[str, str]:
+    """Two numbers, with enough digits to tell them apart."""
+    digits = next((n for n in range(least, 17) if number(a, n) != number(b, n)), least)
+    return number(a, digits), number(b, digits)
+
+
 def edge_text(low: float, high: float) -> str:
     """A bracket around an edge, in which 0 and infinity stand for "off the grid"."""
     if high == math.inf:
         return f"none up to {number(low)}"
-    digits = next((n for n in range(3, 16) if number(low, n) != number(high, n)), 16)
-    return f"{number(low, digits)} to {number(high, digits)}" if low else f"{number(high)} or less"
+    return " to ".join(apart(low, high, least=3)) if low else f"{number(high)} or less"
 
 
 def counted(count: int, noun: str) -> str:

@@ -21,7 +21,7 @@ from convproof.engine.printer import as_numpy
 from convproof.model import balls
 from convproof.model.activation import Activation
 from convproof.model.program import Arithmetic
-from convproof.theory.claims.arrays import ARRAYS
+from convproof.theory.arrays import ARRAYS
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from convproof.model.wording import counted, sentence
 from convproof.proof.certificate.certified import Certified
 from convproof.proof.certificate.curves import Curves
 from convproof.proof.certificate.run import Run
-from convproof.report.canvas import BLUE, GREEN, GREY, RED, canvas, finish
+from convproof.report.canvas import BLUE, GREEN, GREY, LEAST, MOST, RED, canvas, finish
 from convproof.report.document import (
     Block,
     Code,
@@ -21,7 +21,6 @@ from convproof.report.document import (
     Table,
 )
 
-_DRAWABLE = 1e-100, 1e100  # Matplotlib's logarithmic ticks overflow on wider ranges
 _NOISE = 1e-15  # of the limit: an error that is closer to it shows only rounding
 _SCOPE = (
     "The certificate is about this one start and this one rate, in exact arithmetic. The rate, the "
@@ -64,12 +63,12 @@ def _figure(result: Certified, run: Run, curves: Curves, name: str) -> Figure:
             "norm of the gradient": history["gradient"],
         }
         for axes, (label, values) in zip(panels, series.items(), strict=False):
-            shown = values.where(values.between(*_DRAWABLE))
+            shown = values.where(values.between(LEAST, MOST))
             axes.plot(history["step"], shown, color=BLUE, linewidth=1)
             axes.set(ylabel=label, yscale="log" if shown.notna().any() else "linear")
         if top is not None:
-            panels[2].plot(top.where(np.abs(top) < _DRAWABLE[1]), color=BLUE, linewidth=1)
-            if 2 / run.eta < 10 * np.abs(top.to_numpy()).max(initial=0) < _DRAWABLE[1]:
+            panels[2].plot(top.where(np.abs(top) < MOST), color=BLUE, linewidth=1)
+            if 2 / run.eta < 10 * np.abs(top.to_numpy()).max(initial=0) < MOST:
                 panels[2].axhline(2 / run.eta, color=GREY, linestyle="--", label="2/η")
             panels[2].set(ylabel="top eigenvalue of the Hessian")
         for axes in panels:

@@ -18,8 +18,8 @@ from convproof.proof.hunt.witness import Witness
 from convproof.study.ladder import Replay, Rung, replayed
 from convproof.study.spec import Setting
 from convproof.theory import conclusions as seen
+from convproof.theory.arrays import ARRAYS
 from convproof.theory.ceilings import Columns, column
-from convproof.theory.claims.arrays import ARRAYS
 from convproof.theory.claims.claim import DECAY, DECREASE, MONOTONE, Claim, Statement
 from convproof.theory.claims.formulas import Scope, ceiling, named, satisfied, spelt
 from convproof.theory.claims.names import STEP, is_peak

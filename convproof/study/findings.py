@@ -1,5 +1,6 @@
 """Everything that a study finds for one setting."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,7 +19,7 @@ from convproof.study.ladder import Rung, TheoremJudge
 from convproof.study.spec import Setting, Study
 from convproof.study.store import key_of
 from convproof.study.sweep import Sweeper
-from convproof.study.tally import Tally, quantile
+from convproof.study.tally import Tally, median_edge, quantile
 from convproof.study.tasks import Task
 from convproof.theory.guarantees import guarantees
 
@@ -130,9 +131,13 @@ class Findings:
 
     @property
     def edge(self) -> tuple[float, float]:
-        """The median start's bracket. 0 and infinity stand for "off the grid"."""
-        low, high = (quantile(self.starts[f"eta_edge_{end}"].to_numpy()) for end in ("low", "high"))
-        return low, high
+        return median_edge(self.starts)
+
+    @property
+    def edge_middle(self) -> float:
+        """The middle of that bracket, by ratio; NaN if it is off the grid."""
+        low, high = self.edge
+        return math.sqrt(low) * math.sqrt(high) if low and high < math.inf else math.nan
 
     @property
     def monotone_up_to(self) -> float:

@@ -106,6 +106,4 @@ def _size(value: Any) -> float:
 
 
 def _rates(found: Findings) -> dict[str, float]:
-    low, high = found.edge
-    edge = math.sqrt(low * high) if low and high < math.inf else math.nan
-    return {**{f"{rung.key} bound": rung.eta for rung in found.rungs}, EDGE: edge}
+    return {**{f"{rung.key} bound": rung.eta for rung in found.rungs}, EDGE: found.edge_middle}

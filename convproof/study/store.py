@@ -30,6 +30,7 @@ from convproof.model.errors import InputError
 from convproof.model.progress import SILENT, Progress
 
 FORMAT = 1
+STORE = "store"  # its name inside an output folder
 Record = TypeVar("Record")
 _NAME = re.compile(r"(?:(\d+)-(\d+)-)?([0-9a-f]{32})\.parquet")
 _ABANDONED = 3600  # seconds after which nobody is still writing a partial file

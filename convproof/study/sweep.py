@@ -26,8 +26,9 @@ class Sweeper:
     def pages(self, setting: Setting, progress: Progress = SILENT) -> Iterator[pd.DataFrame]:
         """Tables in order of seed and then of rate."""
         task, done = Task.of(setting), 0
+        key = task.key()  # a hash of all the data
         for page in _pages(setting):
-            yield self._complete(task, page, progress.shifted(done, setting.runs))
+            yield self._complete(task, key, page, progress.shifted(done, setting.runs))
             done += len(page.found)
 
     def per_start(
@@ -54,8 +55,8 @@ class Sweeper:
             tables += known
         return pd.concat(tables).drop_duplicates("seed").sort_values("seed", ignore_index=True)
 
-    def _complete(self, task: Task, page: "_Page", progress: Progress) -> pd.DataFrame:
-        key, total = task.key(), len(page.found)
+    def _complete(self, task: Task, key: str, page: "_Page", progress: Progress) -> pd.DataFrame:
+        total = len(page.found)
         tables = [page.take(table) for table in self.store.runs(key, *page.span)]
         eta, seeds = page.missing()
         if len(eta):

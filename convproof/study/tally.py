@@ -75,7 +75,7 @@ class Tally:
         masks |= {f"covered_{key}": page[f"covered_{key}"] for key in self.bounds}
         if "target_step" in page:
             masks["reached_target"] = page["target_step"].notna()
-        return {_column(name): mask for name, mask in masks.items()}
+        return {column_name(name): mask for name, mask in masks.items()}
 
     def _measures(self, page: pd.DataFrame) -> dict[str, Floats]:
         def floats(name: str, missing: float) -> Floats:
@@ -111,6 +111,12 @@ class Tally:
         return columns
 
 
+def median_edge(starts: pd.DataFrame) -> tuple[float, float]:
+    """The median start's bracket. 0 and infinity stand for "off the grid"."""
+    low, high = (quantile(starts[f"eta_edge_{end}"].to_numpy()) for end in ("low", "high"))
+    return low, high
+
+
 def edges_on_grid(rates: Floats, monotone: Numbers) -> dict[str, Numbers]:
     """From (starts, rates) verdicts: each start's edge, last success and gaps.
 
@@ -127,5 +133,6 @@ def edges_on_grid(rates: Floats, monotone: Numbers) -> dict[str, Numbers]:
     }
 
 
-def _column(name: str) -> str:
+def column_name(name: str) -> str:
+    """The summary's column that counts this outcome, verdict or rung."""
     return name if name.startswith("covered_") else name.replace("-", "_")

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from convproof.data.source import Prepared
-from convproof.engine.pool import available_threads
 from convproof.engine.predict import predict
-from convproof.engine.train import Runs, train
+from convproof.engine.train import Runs, check_threads, train
 from convproof.model.checks import Floats, Numbers
 from convproof.model.dataset import Dataset
 from convproof.model.methods import Method
@@ -100,7 +99,7 @@ class Local:
     """Runs tasks on this machine's threads, or on its GPU."""
 
     def __init__(self, threads: int | None = None, device: str = "cpu") -> None:
-        self.threads, self.device = threads or available_threads(), device
+        self.threads, self.device = check_threads(threads), device
 
     def chunks(
         self, task: Task, eta: Floats, seeds: Numbers, progress: Progress

@@ -1,7 +1,6 @@
 """Numbers that are known from above, and formulas over them, evaluated with safe rounding."""
 
 import math
-import operator
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
@@ -13,6 +12,7 @@ from convproof.model import balls
 from convproof.model.checks import Floats
 from convproof.model.program import Arithmetic, program
 from convproof.model.wording import safe_rate
+from convproof.theory.arrays import ARRAYS
 from convproof.theory.symbols import LATEX
 
 MAX_DIGITS = 8  # of a decimal that is shown as exact
@@ -164,14 +164,8 @@ def evaluate_below(formula: sp.Expr, values: Mapping[sp.Symbol, float]) -> float
     return max(0.0, -evaluate_above(-formula, values))
 
 
-_ARRAYS: Arithmetic = {
-    "rational": lambda number: np.float64(float(number)),
-    "add": operator.add,
-    "mul": operator.mul,
-    "power": lambda x, exponent: x ** float(exponent),
-    "min": np.minimum,
-    "max": np.maximum,
-}
+# Only these, since `arrays_above` counts on their rounding.
+_ARRAYS: Arithmetic = {x: ARRAYS[x] for x in ("rational", "add", "mul", "power", "min", "max")}
 
 
 def evaluate_arrays(formula: sp.Expr, arrays: Mapping[sp.Symbol, ArrayLike]) -> Floats:

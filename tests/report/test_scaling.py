@@ -25,7 +25,7 @@ def findings(more):
 def test_a_linear_network_scales_as_its_closed_form():
     scales = "[0.5, 1, 1.5, 2, 3, 4, 8, 1000]"  # the last edge is below every rate
     found = findings(f"edge.precision = 1e-4\ngrid.input_scale = {scales}")
-    blocks = scaling.blocks(found, "")
+    blocks = scaling.blocks(found)
     (table,) = (block for block in blocks if isinstance(block, Table))
     assert table.rows == [
         ["deep bound", "-2.00", "×1.00", "8 settings"],
@@ -52,8 +52,8 @@ def test_methods_and_keys_that_are_no_sizes_are_fitted_apart():
 
 
 def test_there_is_no_section_without_a_size_to_vary():
-    assert scaling.blocks(findings("grid.bias = [false, true]"), "") == []
-    assert isinstance(scaling.blocks(findings("grid.init = [0.1, 1]"), "")[0], Heading)
+    assert scaling.blocks(findings("grid.bias = [false, true]")) == []
+    assert isinstance(scaling.blocks(findings("grid.init = [0.1, 1]"))[0], Heading)
 
 
 @given(st.floats(-3, 3), st.floats(-3, 3))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from convproof.model.activation import NAMED
 from convproof.model.checks import Numbers
-from convproof.model.wording import counted, number
+from convproof.model.wording import apart, counted, number
 from convproof.proof.hunt.confirm import Evidence
 from convproof.proof.hunt.invariants import FIXED_POINT, NOT_NEEDED, SHRINKING
 from convproof.proof.hunt.scaled import shortest
@@ -82,7 +82,7 @@ def searched(finding: Finding) -> str:
 
 def ratio(value: float) -> str:
     """With enough digits to tell it from 1."""
-    return "1" if abs(value - 1) < 1e-12 else _apart(value, 1.0, least=3)[0]
+    return "1" if abs(value - 1) < 1e-12 else apart(value, 1.0, least=3)[0]
 
 
 def _setting(claim: Claim, witness: Witness) -> str:
@@ -121,7 +121,7 @@ def _hypotheses(claim: Claim, statement: Statement, evidence: Evidence) -> str:
     shown.sort(key=lambda x: (x in formulas.definitions, x.name))
     values = [f"{x.name} = {number(evidence.values[x], 6)}" for x in shown]
     held = [
-        f"{comparison.text} holds ({f' {comparison.relation} '.join(_apart(left, right))})"
+        f"{comparison.text} holds ({f' {comparison.relation} '.join(apart(left, right))})"
         for comparison, left, right in evidence.conditions[: len(claim.when)]
     ]
     clauses = ", so ".join(filter(None, [_listed(values), _listed(held)]))
@@ -132,12 +132,12 @@ def _violation(statement: Statement, evidence: Evidence) -> str:
     step, (before, after, change) = evidence.witness.step, evidence.errors
     when = f"the step from W{_raised(step)} to W{_raised(step + 1)}" if step else "the first step"
     if statement.kind == MONOTONE:
-        ends = _apart(before, after, least=6)
+        ends = apart(before, after, least=6)
         return f"{when} raises the error by {number(change, 4)}, from {ends[0]} to {ends[1]}"
     where = f"N = {step + 1:,}" if statement.kind == DECAY else when
     if len(evidence.witness.inputs) > 1 and any(STEP[x] in evidence.values for x in PER_SAMPLE):
         where += f", for sample {evidence.sample + 1}"
-    left, right = _apart(evidence.left, evidence.right)
+    left, right = apart(evidence.left, evidence.right)
     return f"{statement.comparison.text} fails at {where}: {left} exceeds {right}"
 
 
@@ -175,11 +175,6 @@ def _table(table: Numbers, digits: int = 0) -> str:
         return items[0] if len(items) == 1 else f"({', '.join(items)})"
 
     return group([group([entry(x) for x in row]) for row in table.tolist()])
-
-
-def _apart(a: float, b: float, least: int = 4) -> tuple[str, str]:
-    digits = next((n for n in range(least, 17) if number(a, n) != number(b, n)), least)
-    return number(a, digits), number(b, digits)
 
 
 def _listed(items: Iterable[str]) -> str:

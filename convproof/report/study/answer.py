@@ -45,7 +45,12 @@ def alarm(found: Findings, rung: Rung, failure: Failure) -> Text:
 
 def ladder(found: Findings, name: str) -> Table:
     rows: list[list[Text]] = [
-        [rung.title, bound_text(rung), _standing(rung), "–" if rung.reason else f"{rung.covered:,}"]
+        [
+            rung.title,
+            rate_text(rung.eta),
+            _standing(rung),
+            "–" if rung.reason else f"{rung.covered:,}",
+        ]
         for rung in found.rungs
     ]
     if found.certificates is not None:
@@ -65,10 +70,6 @@ def ladder(found: Findings, name: str) -> Table:
         [f"Fastest {rate_name(found)}", number(fastest.eta) if fastest else "none", observed, ""],
     ]
     return Table(["Rung", "η", "Standing", "Runs covered"], rows, name)
-
-
-def bound_text(rung: Rung) -> str:
-    return rate_text(rung.eta)
 
 
 def undefined_starts(found: Findings) -> str:
@@ -143,10 +144,12 @@ def _proved(found: Findings) -> list[str]:
     (low, high), said = found.edge, []
     for rung in rungs:
         if 0 < rung.eta < low and high < math.inf:
-            ratio = number(math.sqrt(low) * math.sqrt(high) / rung.eta, 2)
-            said.append(f"{rung.title} is {bound_text(rung)}, about {ratio} times below the edge.")
+            ratio = number(found.edge_middle / rung.eta, 2)
+            said.append(
+                f"{rung.title} is {rate_text(rung.eta)}, about {ratio} times below the edge."
+            )
         elif rung.eta < math.inf:
-            said.append(f"{rung.title} is {bound_text(rung)}." if "η" not in rung.title else "")
+            said.append(f"{rung.title} is {rate_text(rung.eta)}." if "η" not in rung.title else "")
     covered = max(rung.covered for rung in rungs)
     if not covered:
         said.append(

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from convproof.model.wording import counted, edge_text, number, sentence
+from convproof.model.wording import counted, edge_text, number, rate_text, sentence
 from convproof.report.document import Block, Heading, Paragraph, Table, Text
 from convproof.report.study import race, scaling
-from convproof.report.study.answer import bound_text
 from convproof.study.contest import SCIPY, Entry, entries, groups
 from convproof.study.findings import Findings
 from convproof.study.tally import CONFIDENCE, quantile
@@ -47,9 +46,9 @@ def overview(findings: Sequence[Findings]) -> list[Block]:
 def _overview_row(found: Findings, metrics: Sequence[str]) -> list[Text]:
     setting, row = found.setting, found.fastest.row if found.fastest else pd.Series()
     rungs = [rung for rung in found.rungs if rung.proved and not rung.reason]
-    bounds = ", ".join(f"{bound_text(rung)} ({rung.key})" for rung in rungs)
+    bounds = ", ".join(f"{rate_text(rung.eta)} ({rung.key})" for rung in rungs)
     if unlimited := [rung for rung in rungs if rung.eta == math.inf]:
-        bounds = bound_text(unlimited[0])
+        bounds = rate_text(unlimited[0].eta)
     score = number(row.get("score_held_out_median", math.nan))
     return [
         str(setting.number),

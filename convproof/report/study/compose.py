@@ -68,10 +68,8 @@ def opening(result: StudyResult) -> list[d.Block]:
     else:
         blocks.append(d.Paragraph(_totals(result)))
         blocks += map(d.Paragraph, islice(filter(None, map(answer.undefined_starts, findings)), 3))
-    for label, group in list(comparison.groups(findings).items())[:_MAX_ITEMS]:
-        if (len(group) > 1 or group[0].baseline is not None) and (
-            said := comparison.cost_sentences(group, label)
-        ):
+    for label, group in _contests(findings)[:_MAX_ITEMS]:
+        if said := comparison.cost_sentences(group, label):
             blocks.append(d.Paragraph(" ".join(said)))
     if len(findings) > 1:
         blocks += comparison.overview(findings)
@@ -80,6 +78,12 @@ def opening(result: StudyResult) -> list[d.Block]:
     ):
         blocks.append(d.Paragraph(_RECONSTRUCTED))
     return blocks
+
+
+def _contests(findings: list[Findings]) -> list[tuple[str, list[Findings]]]:
+    """The groups of settings that have something to compare, with their labels."""
+    groups = comparison.groups(findings).items()
+    return [(label, g) for label, g in groups if len(g) > 1 or g[0].baseline is not None]
 
 
 def _totals(result: StudyResult) -> str:
@@ -107,14 +111,10 @@ def _answer(found: Findings, suffix: str) -> list[d.Block]:
 
 def _body(result: StudyResult) -> Iterator[d.Block]:
     findings = result.findings
-    groups = [
-        (label, g)
-        for label, g in comparison.groups(findings).items()
-        if len(g) > 1 or g[0].baseline is not None
-    ]
+    groups = _contests(findings)
     for index, (label, group) in enumerate(groups[:_MAX_ITEMS], start=1):
         yield from comparison.costs(group, label, f"-{index}" if len(groups) > 1 else "")
-    yield from scaling.blocks(findings, "")
+    yield from scaling.blocks(findings)
     for found in result.detailed:
         level, suffix = (2, "") if len(findings) == 1 else (3, f"-{found.setting.number}")
         if len(findings) > 1:

@@ -13,14 +13,13 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from convproof.model.checks import Floats
 from convproof.model.methods import GradientDescent
 from convproof.model.outcomes import Outcome
-from convproof.model.wording import counted, number
+from convproof.model.wording import counted, number, rate_text
 from convproof.report import canvas as c
 from convproof.report.document import Figure
-from convproof.report.study.answer import bound_text, rate_name
+from convproof.report.study.answer import rate_name
 from convproof.study.findings import Findings
 from convproof.study.tally import CONFIDENCE
 
-_LEAST, _MOST = 1e-100, 1e100  # beyond these, the ticks of a logarithmic axis can overflow
 _KINDS = {
     "monotone, converged": c.BLUE,
     "monotone, not converged": c.SKY,
@@ -35,7 +34,7 @@ _KINDS = {
 def drawable(values: pd.Series | Floats) -> Floats:
     """What a logarithmic axis can show. The rest becomes a gap."""
     array = np.asarray(values, np.float64)
-    return np.where((array > _LEAST) & (array < _MOST), array, np.nan)
+    return np.where((array > c.LEAST) & (array < c.MOST), array, np.nan)
 
 
 def log_scale(axes: Axes) -> None:
@@ -47,8 +46,8 @@ def log_scale(axes: Axes) -> None:
 def rate_axis(axes: Axes, label: str) -> None:
     """A logarithmic x axis for the rates that have been drawn."""
     low, high = axes.dataLim.intervalx
-    if low < _LEAST or high > _MOST:
-        axes.set_xlim(np.clip(low, _LEAST, _MOST / 10), np.clip(high, 10 * _LEAST, _MOST))
+    if low < c.LEAST or high > c.MOST:
+        axes.set_xlim(np.clip(low, c.LEAST, c.MOST / 10), np.clip(high, 10 * c.LEAST, c.MOST))
     axes.set(xscale="log", xlabel=label)
 
 
@@ -113,19 +112,16 @@ def shares(found: Findings, suffix: str) -> Figure:
             label="converged",
         )
         colours = (c.RED, c.PURPLE, c.ORANGE, c.GREY)
-        drawn = [rung for rung in found.rungs if _LEAST < rung.eta < _MOST]
+        drawn = [rung for rung in found.rungs if c.LEAST < rung.eta < c.MOST]
         for index, rung in enumerate(drawn):
             axes.axvline(
                 rung.eta,
                 color=colours[index % 4],
                 linestyle="--",
-                label=f"{rung.key}: {bound_text(rung)}",
+                label=f"{rung.key}: {rate_text(rung.eta)}",
             )
-        low, high = found.edge
-        if low > 0 and high < math.inf:
-            axes.axvline(
-                math.sqrt(low) * math.sqrt(high), color="black", linestyle=":", label="median edge"
-            )
+        if not math.isnan(found.edge_middle):
+            axes.axvline(found.edge_middle, color="black", linestyle=":", label="median edge")
         rate_axis(axes, f"{rate_name(found)} η")
         axes.set(ylabel="share of starts", ylim=(-0.03, 1.03))
         axes.yaxis.set_major_formatter(PercentFormatter(1))

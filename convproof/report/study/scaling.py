@@ -56,16 +56,16 @@ def _gaps(rates: pd.DataFrame) -> list[str]:
     return [f"The edge is {', and '.join(spans)}."] if spans else []
 
 
-def blocks(findings: Sequence[Findings], suffix: str) -> list[Block]:
+def blocks(findings: Sequence[Findings]) -> list[Block]:
     """Empty unless some key of the grid takes several values, all of them positive numbers."""
     result: list[Block] = []
     found = families(findings)[:_MAX_FAMILIES]
     for index, family in enumerate(found, start=1):
-        name = f"{suffix}-{index}" if len(found) > 1 else suffix
+        name = f"-{index}" if len(found) > 1 else ""
         body = [*_fits(family, name), _lines(family, name)] if family.laws else []
         if family.keys.shape[1] == 1 and len(family.keys) >= _MAP_VALUES:
             body.append(_map(family, name))
-        label = family.label or (findings[0].setting.method.name if suffix else "")
+        label = family.label
         result += [Heading(f"How the rates scale{': ' * bool(label)}{label}"), *body] * bool(body)
     return result
 

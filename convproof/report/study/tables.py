@@ -8,7 +8,7 @@ from convproof.model.outcomes import MEANINGS, Outcome
 from convproof.model.wording import counted, number
 from convproof.report.document import Block, Bullets, Code, Formula, Heading, Paragraph, Table, Text
 from convproof.study.findings import Findings
-from convproof.study.tally import CONFIDENCE
+from convproof.study.tally import CONFIDENCE, column_name
 from convproof.theory.values import Constant
 
 _MAX_ROWS = 100
@@ -81,7 +81,7 @@ def descent(found: Findings, level: int, suffix: str) -> list[Block]:
 
 def decay(found: Findings, level: int, suffix: str) -> list[Block]:
     summary = found.summary
-    outcomes = [name for name in Outcome if summary[_column(name)].any()]
+    outcomes = [name for name in Outcome if summary[column_name(name)].any()]
     scores = {"score_train_median": "training", "score_held_out_median": "held-out"}
     scores = {
         key: f"Median {part} {found.setting.data.metric}"
@@ -102,7 +102,7 @@ def decay(found: Findings, level: int, suffix: str) -> list[Block]:
             _share(row, "decay_holds"),
             *(
                 f"{row[key]:,.0f}"
-                for key in ("decay_too_early", "decay_breaks", *map(_column, outcomes))
+                for key in ("decay_too_early", "decay_breaks", *map(column_name, outcomes))
             ),
             *(number(row[key], 4) for key in ("error_end_median", "gradient_end_median", *scores)),
         ]
@@ -128,10 +128,6 @@ def decay(found: Findings, level: int, suffix: str) -> list[Block]:
         Paragraph(settled + _thinned(found)),
         Table(header, rows, f"decay{suffix}"),
     ]
-
-
-def _column(outcome: Outcome) -> str:
-    return outcome.replace("-", "_")
 
 
 def _stride(found: Findings) -> int:

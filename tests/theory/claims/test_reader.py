@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import convproof as cp
-from convproof.theory.claims.arrays import ARRAYS
+from convproof.theory.arrays import ARRAYS
 from convproof.theory.claims.formulas import Scope, ceiling
 from convproof.theory.claims.reader import read_claim, shipped_claims
 
