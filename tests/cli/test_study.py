@@ -36,6 +36,7 @@ def test_the_report_opens_with_the_answer_and_the_ladder(demo):
     parts += ["## Constants", "## Monotone descent", "## Gradient decay", 'builtin = "xor"']
     places = [report.index(part) for part in parts]
     assert places == sorted(places)
+    assert "which is (A2); the median start |" in report
     for name in ("curves", "monotone", "map"):
         assert (out / "figures" / f"{name}.png").read_bytes().startswith(b"\x89PNG")
 

@@ -103,7 +103,8 @@ def _standing(rung: Rung) -> str:
         return _verdict(max(rung.broken, key=lambda failure: bool(failure.confirmed)))
     if not rung.proved:
         return "a claim, not refuted by these runs" if rung.covered else "a claim, untested here"
-    return f"proved, given {rung.hypotheses}"
+    # Each run has its own bound, so about half of the starts have a lower one than is shown.
+    return f"proved, given {rung.hypotheses}" + "; the median start" * (rung.eta < math.inf)
 
 
 def _rose(row: pd.Series) -> str:
