@@ -3,6 +3,7 @@
 from math import copysign, exp, log, sqrt, tanh
 
 from convproof.engine.kernel.arithmetic import dot, maximum, minimum, where
+from convproof.engine.simd import options as _options  # noqa: F401  (Numba learns of what is marked)
 from convproof.engine.simd.jit import jitable
 
 __all__ = [

@@ -19,7 +19,7 @@ from convproof.engine import measures
 from convproof.engine.calculus import Calculus
 from convproof.engine.kernel.arithmetic import Number, dot
 from convproof.engine.kernel.backprop import Activate, Wiring
-from convproof.engine.kernel.iteration import Iterate, Trial
+from convproof.engine.kernel.views import Iterate, Trial
 from convproof.engine.objective import Objective, Point, Vector
 from convproof.engine.printing import derived
 from convproof.engine.printing.parts import Parts, parts_of, run_source

@@ -10,6 +10,7 @@ from functools import cache
 
 import sympy as sp
 
+from convproof.theory.rules import linear_root
 from convproof.theory.symbols import eta
 from convproof.theory.values import Step
 
@@ -62,7 +63,7 @@ class Direction:
 
 
 def _root(linear: sp.Expr, unknown: sp.Symbol) -> sp.Expr:
-    return sp.factor(sp.solve_linear(sp.expand(linear), symbols=[unknown])[1])
+    return sp.factor(linear_root(linear, unknown))
 
 
 def _limited(theorem: str, share: sp.Expr) -> Direction:

@@ -72,6 +72,16 @@ class PrintedRules(Rules):
         return sp.sqrt(c1) * change if order == 1 else super().mean_value(change, order)
 
 
+def linear_root(expression: sp.Expr, unknown: sp.Symbol) -> sp.Expr:
+    """Where a fraction with a linear numerator is 0. SymPy's solvers import its physics package."""
+    numerator = sp.expand(sp.expand(expression).as_numer_denom()[0])
+    constant, term = numerator.as_independent(unknown, as_Add=True)
+    slope = sp.expand(term / unknown)
+    if slope == 0 or slope.has(unknown):
+        raise ValueError(f"{expression} is not linear in {unknown}")
+    return -constant / slope
+
+
 def largest_of(terms: Iterable[sp.Expr]) -> sp.Expr:
     """The maximum, without terms that another dominates, and with common factors in front."""
     distinct = list({sp.expand(term): term for term in terms}.items())

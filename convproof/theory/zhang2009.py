@@ -16,7 +16,7 @@ from convproof.model.activation import T
 from convproof.model.scope import Networks
 from convproof.theory import symbols
 from convproof.theory.problem import NotApplicable, Problem
-from convproof.theory.rules import Dot, PrintedRules, Rules, largest_of
+from convproof.theory.rules import Dot, PrintedRules, Rules, largest_of, linear_root
 from convproof.theory.symbols import SUPREMA, X2, Q, c0, c1, c2, c3, c4, c5, c6, c7, c8, eta, rho2
 from convproof.theory.values import (
     Constant,
@@ -120,8 +120,7 @@ def derive(rules: Rules = CORRECTED) -> Derivation:
         *(step(rules) for step in (_c3, _c4, _c5, _c6, _c7)),
         Step(c8, total, "(5.21)", ("add (5.6) to (5.9)", "collect")),
     )
-    _, threshold = sp.solve_linear(sp.expand(descent - total + c8), symbols=[eta])
-    return Derivation(steps, threshold)
+    return Derivation(steps, linear_root(descent - total + c8, eta))
 
 
 class PaperBound:

@@ -5,46 +5,14 @@ search. So lanes that backtrack a different number of times all keep working.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 from convproof.engine.kernel import monitor
-from convproof.engine.kernel.arithmetic import Buffer, Mask, Number, dot, where
+from convproof.engine.kernel.arithmetic import Mask, Number, dot, where
 from convproof.engine.kernel.memory import Bench, Plan, Row, Stepping, Stop, Work
+from convproof.engine.kernel.views import Iterate, Trial
 from convproof.engine.printing.accuracy import UNIT
 from convproof.engine.simd.jit import jitable
-
-
-class Iterate(NamedTuple):
-    """What a method may look at. Before the first step, everything called `last` is zero."""
-
-    weights: Buffer
-    gradient: Buffer
-    last_gradient: Buffer
-    last_direction: Buffer
-    memory: Buffer  # the method's own; zero at the start, and kept from step to step
-    sizes: Any  # what its derived names come from: in a kernel, squared norms by `Size`
-    error: Number
-    n: Number  # updates made so far
-    epoch: Number
-    eta: Number
-    last_step: Number
-    settings: Buffer
-    fixed: Buffer
-    places: Any
-    zero: Number
-
-
-class Trial(NamedTuple):
-    """What a search may look at. `slope` is g·d, and `error` is that before the step."""
-
-    step: Number
-    change: Number
-    slope: Number
-    direction2: Number
-    gradient2: Number
-    error: Number
-    fixed: Buffer
-    zero: Number
 
 
 @jitable

@@ -12,11 +12,11 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import erf, expit
 
 from convproof.base.checks import Floats
 from convproof.engine.printing.printer import activation_source
 from convproof.formula.derivative import ELEMENTARY
+from convproof.formula.special import erf, expit
 from convproof.model.activation import Activation
 
 UNIT = 2.0**-53

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 from flint import arb, fmpq
-from scipy.special import erf, expit
 
 from convproof.base.checks import Floats
 from convproof.engine.printing.finite_form import FAR, finite_form
 from convproof.formula.program import Arithmetic, program
+from convproof.formula.special import erf, expit
 from convproof.model.activation import Activation, T
 
 Pair = tuple[Any, Any]  # a value and its derivative in t

@@ -13,6 +13,7 @@ from sympy.printing.str import StrPrinter
 
 from convproof.base.checks import Floats
 from convproof.engine.printing.finite_form import FAR, Steps, finite_form, maximum, minimum
+from convproof.formula.special import erf, expit
 from convproof.model.activation import Activation
 
 
@@ -96,8 +97,6 @@ def activation_source(name: str, activation: Activation) -> str:
 @lru_cache(maxsize=256)
 def as_numpy(activation: Activation) -> Callable[[Floats], tuple[Floats, Floats]]:
     """The kernel's own code for f and f', on NumPy arrays."""
-    from scipy.special import erf, expit
-
     functions = {name: getattr(np, name) for name in dir(math) if hasattr(np, name)}
     names: dict[str, Any] = {
         "math": SimpleNamespace(**functions, erf=erf),

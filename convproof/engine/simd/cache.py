@@ -23,8 +23,8 @@ import platformdirs
 from llvmlite import binding
 
 from convproof.base.progress import Progress
-from convproof.engine.simd.jit import JIT_OPTIONS
 from convproof.engine.simd.lanes import CPU_FEATURES
+from convproof.engine.simd.options import JIT_OPTIONS
 from convproof.model import batches
 
 Kernel = Any  # a Numba dispatcher

@@ -15,8 +15,9 @@ from typing import Any
 from numba.extending import overload
 
 from convproof.engine.kernel.arithmetic import Number, anywhere, maximum, minimum, power, where
-from convproof.engine.simd.jit import INLINE_OPTIONS, jitable
+from convproof.engine.simd.jit import jitable
 from convproof.engine.simd.lanes import Vector, exponent, fma, library, polynomial, power_of_two
+from convproof.engine.simd.options import INLINE_OPTIONS
 
 _P1, _P2 = 0.11109937299432386, 0.00105741908098743
 _Q1, _Q2 = 0.4444327063276514, 0.015868321192073608

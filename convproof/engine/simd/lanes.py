@@ -26,7 +26,7 @@ from numba.extending import (
 
 from convproof.engine.kernel import arithmetic
 from convproof.engine.kernel.arithmetic import Number
-from convproof.engine.simd.jit import INLINE_OPTIONS
+from convproof.engine.simd.options import INLINE_OPTIONS
 
 _FEATURES = config.CPU_FEATURES
 CPU_FEATURES: str = binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES

@@ -7,10 +7,8 @@ name no other quantity of a step.
 import numpy as np
 
 from convproof.base.checks import Floats
-from convproof.engine import verdicts
 from convproof.engine.calculus import FLOATS
 from convproof.engine.kernel.arithmetic import Number
-from convproof.engine.train import make_job
 from convproof.model.network import Network
 from convproof.model.quantity import quantity
 from convproof.proof.search.scores import BLURRED, SHAKE, Scores, TrialRuns, steady_gaps
@@ -35,6 +33,9 @@ def score_compiled(
     claim: Theorem, statement: Statement, runs: TrialRuns, rng: np.random.Generator
 ) -> Scores:
     """Each run's first violation, or else its closest step. Bounds are those of its whole run."""
+    from convproof.engine import verdicts  # Numba and pandas are slow to import
+    from convproof.engine.train import make_job
+
     facts, usable = runs.facts, np.isfinite(runs.eta) & (runs.eta > 0)
     assert facts.problem
     eta, formulas = np.where(usable, runs.eta, 1.0), claim.formulas(facts.network)

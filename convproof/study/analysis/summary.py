@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv
 
 from convproof.base.checks import Floats, Numbers
 from convproof.model.outcomes import Decay, Outcome
@@ -23,6 +22,8 @@ def quantile(values: Floats, share: float = 0.5) -> float:
 
 def interval(successes: Numbers, trials: int) -> tuple[Floats, Floats]:
     """The exact (Clopper–Pearson) confidence interval of a share."""
+    from scipy.special import betaincinv  # slow to import
+
     tail, failures = (1 - CONFIDENCE) / 2, trials - successes
     low = betaincinv(np.maximum(successes, 1), failures + 1, tail)
     high = betaincinv(successes + 1, np.maximum(failures, 1), 1 - tail)

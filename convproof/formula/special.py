@@ -1,0 +1,17 @@
+"""Functions of arrays that NumPy lacks, without the slow import of SciPy where that can be."""
+
+from typing import Any
+
+import numpy as np
+
+
+def expit(x: Any) -> Any:
+    """The logistic function."""
+    with np.errstate(over="ignore", under="ignore"):
+        return 1 / (1 + np.exp(-x))
+
+
+def erf(x: Any) -> Any:
+    from scipy import special
+
+    return special.erf(x)
