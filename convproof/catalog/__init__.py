@@ -52,9 +52,9 @@ class Files:
                 f"{name!r} is neither a file nor one of the shipped {kind}. "
                 + suggest(name, shipped(kind))
             )
-        return _shipped_table(kind, name), name
+        return shipped_table(kind, name), name
 
 
 @cache
-def _shipped_table(kind: str, name: str) -> dict[str, Any]:
+def shipped_table(kind: str, name: str) -> dict[str, Any]:
     return parse_toml(read_text(shipped(kind)[name]), name)

@@ -1,7 +1,5 @@
 """The command line. Each command imports what it needs when it runs, so --help is quick."""
 
-import atexit
-import gc
 import io
 import os
 import sys
@@ -13,6 +11,7 @@ from typing import Annotated
 import typer
 
 from convproof.base.errors import InputError
+from convproof.cli.garbage import sparing_imports
 from convproof.cli.terminal import BAD_INPUT, FAULT, INTERRUPTED, REFUTED
 
 # Each is the function of that name in the module of that name.
@@ -62,14 +61,11 @@ def _options(
 
 
 def main() -> None:
-    # The libraries make a million objects that live to the end. Scanning them again and again, and
-    # once more at exit, took a third of a short command's time.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    code = _outcome()
+    with sparing_imports():
+        code = _outcome()
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()

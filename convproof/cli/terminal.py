@@ -39,37 +39,49 @@ def _finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-class _Display(Progress):
-    def __init__(self, bar: Any, label: str) -> None:
-        self.bar, self.label, self.task = bar, label, bar.add_task(label, total=None)
-        self.said: set[str] = set()
-        self.logged = time.monotonic()
+class _Log(Progress):
+    """Plain lines, where there is no terminal to draw a bar on."""
+
+    def __init__(self, label: str) -> None:
+        self.label, self.said, self.logged = label, set[str](), time.monotonic()
 
     def say(self, message: str) -> None:
         if message not in self.said:
             self.said.add(message)
-            self.bar.console.print(message, markup=False, highlight=False, soft_wrap=True)
+            self._print(message)
+
+    def update(self, done: float, total: float) -> None:
+        if time.monotonic() > self.logged + _LOG_INTERVAL:
+            self.logged = time.monotonic()
+            self._print(f"{self.label}: {done / total:.0%}")
+
+    def _print(self, line: str) -> None:
+        if sys.stderr:
+            print(line, file=sys.stderr, flush=True)
+
+
+class _Bar(_Log):
+    def __init__(self, bar: Any, label: str) -> None:
+        super().__init__(label)
+        self.bar, self.task = bar, bar.add_task(label, total=None)
 
     def update(self, done: float, total: float) -> None:
         self.bar.update(self.task, completed=done, total=total)
-        if self.bar.disable and time.monotonic() > self.logged + _LOG_INTERVAL:
-            self.logged = time.monotonic()
-            print(f"{self.label}: {done / total:.0%}", file=sys.stderr)
+
+    def _print(self, line: str) -> None:
+        self.bar.console.print(line, markup=False, highlight=False, soft_wrap=True)
 
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
     """The frame of any long job. It also sees to it that Ctrl-C is answered."""
+    if not (sys.stderr and sys.stderr.isatty()):
+        with interruption.deadline(INTERRUPTED, farewell=""):
+            yield _Log(label)
+        return
     from rich import console, progress
 
     screen = console.Console(stderr=True)
-    options = {"transient": True, "disable": not screen.is_terminal, "redirect_stdout": False}
-    bar = progress.Progress(console=screen, **options)  # type: ignore[arg-type]
-    with interruption.deadline(INTERRUPTED, farewell="" if bar.disable else _SHOW_CURSOR):
-        if not bar.disable:
-            bar.start()
-        try:
-            yield _Display(bar, label)
-        finally:
-            if not bar.disable:
-                bar.stop()
+    bar = progress.Progress(console=screen, transient=True, redirect_stdout=False)
+    with interruption.deadline(INTERRUPTED, farewell=_SHOW_CURSOR), bar:
+        yield _Bar(bar, label)

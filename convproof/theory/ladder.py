@@ -48,7 +48,8 @@ def ladder(problem: Problem, training: Training, init: float | None = None) -> l
     init = None if init is None else real_number("init", init, closed=True)
     if rungs := list(_rungs(problem, training, init)):
         return rungs
-    near = [x.scope for x in proved_theorems() if x.scope.options(training.method) is not None]
+    scopes = (theorem.scope for theorem in proved_theorems(training.method))
+    near = [scope for scope in scopes if scope.options(training.method) is not None]
     fault = next(filter(None, (scope.training_fault(training) for scope in reversed(near))), "")
     reason = NotApplicable(fault or f"none of the shipped theorems covers {training.method}")
     return [Applied("custom", "A bound on the rate", _WEIGHTS, reason)]
@@ -56,7 +57,7 @@ def ladder(problem: Problem, training: Training, init: float | None = None) -> l
 
 def _rungs(problem: Problem, training: Training, init: float | None) -> Iterator["Applied"]:
     fitting = set()
-    for theorem in proved_theorems():
+    for theorem in proved_theorems(training.method):
         if training.is_classical and any(each.terms for each in theorem.libraries):
             continue  # the theorems for the squared error and λ‖W‖² say more
         scope, place = theorem.scope, theorem.ladder

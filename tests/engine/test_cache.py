@@ -16,6 +16,8 @@ class Loud(cp.Progress):
 
 kernel = cache.load(f"def entry(x):\\n    return x + {sys.argv[1]}\\n", (numba.int64,), {}, Loud())
 print(kernel(1), "hit" if kernel.stats.cache_hits else "miss")
+if kernel.stats.cache_hits:
+    assert "numba.np.arraymath" not in sys.modules  # the compiler is left alone
 """
 
 

@@ -11,6 +11,7 @@ import pytest
 import convproof as cp
 from convproof import catalog
 from convproof.theory import ladder
+from convproof.theory.claims import reader
 from convproof.theory.claims.reader import proved_theorems, read_claim
 from tests.problems import XOR, XOR_NET
 from tests.proof.search.scripts import run_script
@@ -68,9 +69,17 @@ def test_a_copy_with_a_proof_is_only_a_claim(tmp_path, monkeypatch):
     for name in ("sharp.toml", "sharp"):
         shutil.copy(catalog.shipped("theorems")["sharp"], name)
     assert not read_claim("sharp.toml").proof and not read_claim(table("sharp")).proof
-    assert [theorem.name for theorem in proved_theorems.__wrapped__()] == list(PROVED)
+    assert {*reader._proved_scopes.__wrapped__()} == {*PROVED}
+    assert reader._proved.__wrapped__("sharp").proof
     found = rungs(tmp_path, ["sharp.toml"])
     assert (found["sharp"].proved, found["claim_sharp"].proved) == (True, False)
+
+
+@pytest.mark.parametrize("name", catalog.shipped("methods"))
+def test_no_theorem_on_a_method_is_left_out_for_it(name):
+    method = cp.Training(name).method
+    covering = {x for x, theorem in PROVED.items() if theorem.scope.options(method) is not None}
+    assert covering <= {theorem.name for theorem in proved_theorems(method)} < {*PROVED}
 
 
 def test_free_options_take_a_studys_values_and_a_column_judges_every_run(tmp_path):
@@ -91,7 +100,7 @@ def test_free_options_take_a_studys_values_and_a_column_judges_every_run(tmp_pat
 
 def ship(monkeypatch, **changes):
     theorem = replace(read_claim(table("sharp") | changes), name="new")
-    monkeypatch.setattr(ladder, "proved_theorems", lambda: [theorem])
+    monkeypatch.setattr(ladder, "proved_theorems", lambda _: [theorem])
 
 
 def test_a_new_file_is_a_rung_and_what_no_column_shows_is_sampled(tmp_path, monkeypatch):

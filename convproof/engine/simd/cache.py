@@ -12,7 +12,7 @@ import tempfile
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -86,7 +86,17 @@ def _load(source: str, signature: Any, hooks: Mapping[str, Any], progress: Progr
 
 
 def _dispatcher(module: ModuleType, cache: bool) -> Kernel:
-    return numba.njit(module.entry, nogil=True, cache=cache, **JIT_OPTIONS)
+    kernel = numba.njit(module.entry, nogil=True, cache=cache, **JIT_OPTIONS)
+    # Before it reads a stored kernel, Numba imports all that it can compile, with SciPy's LAPACK,
+    # and builds its allocator. That takes longer than the reading, and kernels use none of it.
+    if hasattr(kernel._cache, "_load_overload"):
+        kernel._cache.load_overload = partial(_read, kernel._cache)
+    return kernel
+
+
+def _read(stored: Any, signature: Any, context: Any) -> Any:
+    with suppress(OSError):  # on Windows, another process may hold the file
+        return stored._load_overload(signature, context)
 
 
 class _Files:

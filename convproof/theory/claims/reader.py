@@ -11,12 +11,13 @@ import sympy as sp
 
 from convproof import catalog
 from convproof.base.errors import InputError, suggest
-from convproof.base.schema import parse_toml, read_text, validate
+from convproof.base.schema import validate
 from convproof.catalog import Files
 from convproof.model.dataset import Dataset
+from convproof.model.method import Method
 from convproof.model.network import Network
 from convproof.model.quantity import quantity
-from convproof.model.scope import Networks
+from convproof.model.scope import Networks, Scope
 from convproof.theory import symbols
 from convproof.theory.claims.comparisons import Comparison, parse_comparisons, parse_value
 from convproof.theory.claims.constants import Names, parse_constants, written
@@ -46,19 +47,32 @@ def shipped_claims() -> list[str]:
     return list(catalog.shipped("theorems"))
 
 
+def proved_theorems(method: Method | None = None) -> list[Theorem]:
+    """The shipped theorems that have a proof, in the order of the ladder. No other is proved.
+
+    Deriving their constants takes time, so with `method` those for other methods are left out.
+    """
+    scopes = _proved_scopes().items()
+    names = [x for x, scope in scopes if method is None or scope.options(method) is not None]
+    return sorted(map(_proved, names), key=lambda theorem: theorem.ladder.place)
+
+
 @cache
-def proved_theorems() -> list[Theorem]:
-    """The shipped theorems that have a proof, in the order of the ladder. No other is proved."""
-    tables = {
-        name: parse_toml(read_text(path), name)
-        for name, path in catalog.shipped("theorems").items()
-    }
-    proved = [
-        replace(read_claim(table), name=name, proof=table["proof"])
-        for name, table in tables.items()
-        if table.get("proof")
-    ]
-    return sorted(proved, key=lambda theorem: theorem.ladder.place)
+def _proved_scopes() -> dict[str, Scope]:
+    """For each, the methods under which the ladder lists it."""
+    scopes = {}
+    for name in shipped_claims():
+        if (table := catalog.shipped_table("theorems", name)).get("proof"):
+            method = table.get("method", {})
+            method = {"name": method} if isinstance(method, str) else method
+            scopes[name] = Scope(method | table.get("ladder", {}).get("also", {}))
+    return scopes
+
+
+@cache
+def _proved(name: str) -> Theorem:
+    table = catalog.shipped_table("theorems", name)
+    return replace(read_claim(table), name=name, proof=table["proof"])
 
 
 def read_claim(source: Source, files: Files | None = None) -> Theorem:
@@ -84,7 +98,7 @@ def _varied(spec: TheoremFile, table: Mapping[str, Any]) -> TheoremFile:
     """A shipped theorem with the file's changes. A constant of the file fixes an open one."""
     if (name := str(spec.variant_of)) not in shipped_claims():
         raise InputError(f"variant_of {name!r} is unknown. {suggest(name, shipped_claims())}")
-    base = parse_toml(read_text(catalog.shipped("theorems")[name]), name)
+    base = catalog.shipped_table("theorems", name)
     base = {key: x for key, x in base.items() if key not in ("citation", "proof", "ladder")}
     base["title"] = f"A variant of {name}"
     for key in base.keys() & {"open", "free"}:
