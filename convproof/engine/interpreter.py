@@ -83,11 +83,13 @@ def walk(
     kept: Kept | None = None,
     options: Mapping[str, Number] | None = None,
     patience: int = MAX_TRIALS,
+    last: tuple[int, Evaluate] | None = None,
 ) -> Iterator[Move]:
     """Every step of `method`. `derive` gives the names that it takes over with `uses`.
 
     `batches` gives the objectives that an epoch takes in turn, if that is not the whole.
     With `kept`, a run goes on from there. Its moves are still numbered from 0.
+    With `last`, the run has so many steps, and that function evaluates where it ends.
     Where a search is undecided, or cannot end, the step and all that follows are not finite.
     """
     rule, size, zero = method.rule, len(start.weights), calculus.number(0.0)
@@ -122,7 +124,9 @@ def walk(
             n=now.n + 1, last_gradient=now.gradient, last_direction=direction, last_step=step
         )
 
-    for n in count():
+    for n in range(last[0]) if last else count():
+        if last and n + 1 == last[0]:
+            evaluate = last[1]
         if batches:
             weights, total, updates = before.weights, zeros, []
             for objective in batches(n):
@@ -249,16 +253,25 @@ class Interpreter:
         penalty = self.options.get("penalty", number(decay) if decay else 0)
         return Objective(wiring, [head], self.zero, penalty, members, self.share)
 
-    def at(self, weights: Vector) -> Point:
-        return self.objective.in_detail(weights)
+    def at(self, weights: Vector, slopes: bool = True) -> Point:
+        return self.objective.in_detail(weights, slopes)
 
     def walk(
-        self, start: Point, eta: Number, order_seed: ArrayLike = 0, kept: Kept | None = None
+        self,
+        start: Point,
+        eta: Number,
+        order_seed: ArrayLike = 0,
+        kept: Kept | None = None,
+        steps: int | None = None,
     ) -> Iterator[Move]:
-        """On arrays, `order_seed` may have a number for each trial."""
+        """On arrays, `order_seed` may have a number for each trial.
+
+        A walk of so many `steps` spares itself the gradient at its end.
+        """
+        last = None if steps is None else (steps, partial(self.at, slopes=False))
         batches = partial(self._batches, order_seed) if self.training.batches else None
         given = self.at, start, eta, self._derive, batches, kept, self.options, self.patience
-        return walk(self.training.method, self.calculus, self.network, *given)
+        return walk(self.training.method, self.calculus, self.network, *given, last)
 
     def _batches(self, seeds: ArrayLike, epoch: int) -> Iterator[Evaluate]:
         batches, samples = self.training.batches, len(self.targets[0])

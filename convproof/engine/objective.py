@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from convproof.engine.kernel.arithmetic import Number
-from convproof.engine.kernel.backprop import Activate, Wiring, tape_length
+from convproof.engine.kernel.backprop import Activate, Wiring, backward, seed, tape_length
 from convproof.engine.kernel.penalty import add_decay, add_terms
 from convproof.formula import balls
 from convproof.formula.program import program
@@ -84,8 +84,11 @@ class Objective:
             )
         return self._penalised(weights, squares * 0.5, gradient)
 
-    def in_detail(self, weights: Vector) -> Point:
-        """With every signal, where `samples` is one head whose numbers are arrays over samples."""
+    def in_detail(self, weights: Vector, slopes: bool = True) -> Point:
+        """With every signal, where `samples` is one head whose numbers are arrays over samples.
+
+        Unless its `slopes` are wanted, it may have no gradient, shares or deltas.
+        """
         sums: list[Number] = []
 
         def recording(activate: Activate) -> Activate:
@@ -101,10 +104,13 @@ class Objective:
             activate=recording(wiring.activate), activate_output=recording(wiring.activate_output)
         )
         signals, deltas = replace(self, wiring=watched).tape(weights, head)
-        twice = wiring.backward(wiring, weights, shares, signals, deltas, self.zero)
-        fit = twice.sum(axis=0) * 0.5
-        point = self._penalised(weights, fit, [share.sum(axis=0) for share in shares])
-        return replace(point, shares=shares, signals=signals, deltas=deltas, sums=sums)
+        if not slopes and wiring.backward is backward:
+            fit = _total(seed(wiring, signals, deltas, self.zero)) * 0.5
+            error = self._penalised(weights, fit, [self.zero] * len(weights)).error
+            return Point(weights, error, (), fit, signals=signals, sums=sums)
+        fit = _total(wiring.backward(wiring, weights, shares, signals, deltas, self.zero)) * 0.5
+        point = self._penalised(weights, fit, [*map(_total, shares)])
+        return Point(weights, point.error, point.gradient, fit, shares, signals, deltas, sums)
 
     def _penalised(self, weights: Vector, fit: Number, gradient: list[Number]) -> Point:
         error = fit
@@ -114,6 +120,10 @@ class Objective:
             buffers = weights, gradient, list(gradient)
             error = error + add_terms(self.wiring, self.members, self.share, *buffers, self.zero)[0]
         return Point(weights, error, gradient, fit)
+
+
+def _total(samples: Number) -> Number:
+    return samples[0] if samples.shape[:1] == (1,) else samples.sum(axis=0)
 
 
 def on_balls(network: Network, data: Dataset, penalty: float = 0.0) -> Objective:

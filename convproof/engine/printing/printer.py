@@ -109,7 +109,9 @@ def as_numpy(activation: Activation) -> Callable[[Floats], tuple[Floats, Floats]
     exec(activation_source("activate", activation), names)  # SymPy's print-out: no user's text
 
     def activate(t: Floats) -> tuple[Floats, Floats]:
-        value, slope = np.broadcast_arrays(*names["activate"](t))
+        value, slope = names["activate"](t)
+        if not (type(value) is type(slope) is np.ndarray and value.shape == slope.shape):
+            value, slope = np.broadcast_arrays(value, slope)  # one of them is a constant
         return value, slope
 
     return activate

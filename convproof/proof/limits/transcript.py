@@ -51,7 +51,7 @@ class _Writer(Interpreter):
     errors: dict[str, list[str]] = field(default_factory=dict)
     gradients: dict[str, list[str]] = field(default_factory=dict)
 
-    def at(self, weights: Vector) -> Point:
+    def at(self, weights: Vector, slopes: bool = True) -> Point:
         anywhere = super().at(names("w", len(weights)))
         body = lines(anywhere.error)
         known = (name for name, other in self.errors.items() if other == body)
@@ -60,8 +60,8 @@ class _Writer(Interpreter):
         if any(kink in line for line in body for kink in _KINKS):  # it cannot be derived twice
             self.gradients[f"grad_{name}"] = lines(anywhere.gradient)
             gradient = call(f"grad_{name}", weights)
-        slopes = [Term(f"{{}}[{i}]", (gradient,)) for i in range(len(weights))]
-        return replace(super().at(weights), error=call(name, weights), gradient=slopes)
+        gradients = [Term(f"{{}}[{i}]", (gradient,)) for i in range(len(weights))]
+        return replace(super().at(weights), error=call(name, weights), gradient=gradients)
 
 
 def transcript(lasting: Lasting, witness: Witness) -> Transcript:

@@ -11,17 +11,16 @@ import numpy as np
 from convproof.base.checks import Floats
 from convproof.engine.kernel.arithmetic import Number
 from convproof.model.dataset import Dataset
-from convproof.proof.search.families.family import LIMIT, Family
+from convproof.proof.search.families.family import BATCH, LIMIT, Family
 from convproof.proof.search.scores import BLURRED, VIOLATION
 from convproof.proof.search.trials import Batch
 from convproof.proof.search.witness import Witness
 from convproof.theory.theorem import Statement, Theorem
 
-BATCH = 512
 _CLEAR = 0.15  # a score beyond this is no better, and milder numbers are
 _ELITE = 24
 _GREED = 0.3  # the share of children that come from the elite
-_NUMBERS = 300_000  # weights times samples times trials, in one batch
+_MUTATED = np.array([0.1, 0.3, 1.0], np.float32)  # the shares of its genes that a child may change
 
 
 class Population:
@@ -44,7 +43,7 @@ class Population:
         self.statement, self.family, self.rng = statement, family, rng
         self.genes = np.empty((len(family.widths), 0))
         self.scores, self.steps = np.empty((2, 0))
-        self.trials = self.met = self.reached = 0
+        self.trials = self.met = self.reached = self.generations = 0
         self._known: dict[str, Number] = {}
 
     @property
@@ -54,7 +53,7 @@ class Population:
     def step(self, most: int = BATCH) -> None:
         """Try one generation of at most `most` trials."""
         family = self.family
-        count = min(most, BATCH, max(32, _NUMBERS // (family.network.size * family.samples)))
+        count = min(most, family.generation)
         genes = self._children(count) if len(self.scores) else self._founders(count)
         # The elite are tried again, since a twin can agree by luck with a score made of rounding.
         genes = np.hstack([genes, self.genes])
@@ -63,6 +62,7 @@ class Population:
         scores = np.concatenate([scores, self.scores[_ELITE:]])
         steps = np.concatenate([steps, self.steps[_ELITE:]])
         self.trials, self.reached = self.trials + count, max(self.reached, reached)
+        self.generations += 1
         self.met += int((scores[:count] > BLURRED).sum())
         ranked = np.argsort(-self._fitness(genes, scores), kind="stable")
         _, champions = np.unique(family.regimes(genes)[ranked], return_index=True)
@@ -108,12 +108,18 @@ class Population:
     def _children(self, count: int) -> Floats:
         """Steps of every length from the elite: along their differences, and in some genes."""
         rng, (places, among) = self.rng, self._parents(count, _GREED)
-        parents = self.genes[:, places]
-        first, second = (self.genes[:, rng.integers(among)] for _ in range(2))
-        drift = (first - second) * np.where(rng.random(count) < 0.5, rng.random(count), 0.0)
-        chosen = rng.random(parents.shape) < rng.choice([0.1, 0.3, 1.0], count)
+        first, second = (self.genes.take(rng.integers(among), axis=1) for _ in range(2))
+        genes: Floats = np.asarray(first - second)
+        genes *= np.where(rng.random(count) < 0.5, rng.random(count), 0.0)
+        genes += self.genes.take(places, axis=1)
+        shares = _MUTATED[rng.integers(len(_MUTATED), size=count)]
+        chosen = np.flatnonzero(rng.random(genes.shape, np.float32) < shares)
         # The nearer the best trial is to a violation, the finer are the finest steps.
         finest = np.clip(np.log10(abs(self.best) + 1e-9) - 1.2, -3.0, -1.7)
         length = 10 ** rng.uniform(finest, 0.5, count)
-        noise = rng.standard_normal(parents.shape) * self.family.widths * chosen * length
-        return np.clip(parents + drift + noise, -LIMIT, LIMIT)
+        noise = np.zeros_like(genes)
+        noise.ravel()[chosen] = rng.standard_normal(len(chosen))
+        noise *= self.family.widths
+        noise *= length
+        genes += noise
+        return genes.clip(-LIMIT, LIMIT, out=genes)

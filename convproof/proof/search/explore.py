@@ -15,8 +15,8 @@ import numpy as np
 from convproof.base.progress import Progress
 from convproof.model.formula_model import NO_DATA
 from convproof.proof.search.confirm import Evidence, examine
-from convproof.proof.search.evolve import BATCH, Population
-from convproof.proof.search.families.family import STEPS, Family
+from convproof.proof.search.evolve import Population
+from convproof.proof.search.families.family import BATCH, STEPS, Family
 from convproof.proof.search.families.networks import UNSCALED, NetworkFamily
 from convproof.proof.search.families.space import Space, drawn
 from convproof.proof.search.long_runs import can_compile
@@ -63,11 +63,11 @@ class Explorer:
             if not population.trials:
                 self.populations.append(population)
                 self._open.append(population)
-            before, best = population.trials, population.best
+            before, age, best = population.trials, population.generations, population.best
             most = _LONG_RUNS if population.family.compiled else batch
             evidence = self.evolve(population, generations, most, trials - self.spent)
             self.spent += population.trials - before
-            generations = -(-(population.trials - before) // most)
+            generations = population.generations - age
             self._effort += population.family.cost * generations * (not population.family.compiled)
             progress.update(self.spent, trials)
             if evidence:
@@ -166,7 +166,8 @@ class Explorer:
             self._followed.add(leader)
             if leader in self._open:  # so that more generations do not pass for a larger size
                 yield leader, affordable(leader.family, depth, 1)
-            names = list(leader.family.sizes)
+            # A size that is large already is the likeliest cause of its lead.
+            names = sorted(sizes := leader.family.sizes, key=lambda name: -sizes[name])
             for grown in [*([name] for name in names), [x for x in names if x != STEPS]]:
                 factor = 4 if len(grown) == 1 else 2
                 while family := self.space.resized(leader.family, grown, factor):

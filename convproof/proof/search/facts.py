@@ -104,10 +104,20 @@ class Facts:
         if net.bias:
             matrix = np.concatenate([matrix, np.ones_like(matrix[..., :1])], axis=-1)
         if self.calculus is FLOATS:
-            return np.linalg.norm(matrix, 2, axis=(0, 2))
+            return _spectral_norms(matrix.transpose(1, 0, 2))
         # By Weyl's inequality, rounding the inputs to floats moved it by no more than this.
         moved = sum(abs(x - float(x)) for column in self.inputs for x in column)
         return _enclose_spectral_norm(net, matrix) + moved * arb(0, 1)
+
+
+def _spectral_norms(matrices: Numbers) -> Number:
+    """Of a stack, from the smaller Gram matrix of each."""
+    tall = matrices if matrices.shape[1] >= matrices.shape[2] else matrices.swapaxes(1, 2)
+    if tall.shape[2] > 2:
+        return np.sqrt(np.linalg.eigvalsh(tall.conj().swapaxes(1, 2) @ tall)[:, -1])
+    x, y = tall[..., 0], tall[..., 1]
+    a, b, c = (abs((u.conj() * v).sum(axis=1)) for u, v in ((x, x), (x, y), (y, y)))
+    return np.sqrt((a + c) / 2 + np.hypot((a - c) / 2, b))
 
 
 def _enclose_spectral_norm(network: Network, matrix: Numbers) -> arb:

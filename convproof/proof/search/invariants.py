@@ -12,6 +12,7 @@ If η times that is at most 2, their norm never grows. A run that stays real has
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import sympy as sp
@@ -74,6 +75,7 @@ def _is_at_rest(claim: Theorem, record: Recorder) -> bool:
     return method.rests and all(slope.is_zero() for slope in slopes)
 
 
+@cache
 def shrinking_condition(real: bool, penalised: bool) -> Comparison:
     curvature = g1**2 * (1 if real else kappa) * Q * M * f0**2
     bound = 2 / (curvature + 2 * penalty if penalised else curvature)

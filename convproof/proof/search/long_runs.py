@@ -4,6 +4,8 @@ Its history has the error and the gradient's norm at each step, so it serves the
 name no other quantity of a step.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from convproof.base.checks import Floats
@@ -65,8 +67,8 @@ def score_compiled(
         found = Evaluator(formulas, FLOATS.arithmetic, value)
         return found
 
-    def sides(of: Evaluator) -> Floats:
-        return np.array(np.broadcast_arrays(*of.sides(statement.comparison), errors[1:])[:2])
+    def sides(of: Evaluator) -> Sequence[Floats]:
+        return np.broadcast_arrays(*of.sides(statement.comparison), errors[1:])[:2]
 
     plain = scope(errors)
     shaken = scope(errors * rng.uniform(1 - SHAKE, 1 + SHAKE, (len(errors), 1)))

@@ -14,6 +14,7 @@ from convproof.theory.claims import running
 from convproof.theory.claims.formulas import Evaluator, Formulas
 
 _RUNNING = [(each, each.so_far) for each in QUANTITIES.values() if each.so_far]
+_NONE = Formulas({})
 
 
 class Recorder:
@@ -34,7 +35,7 @@ class Recorder:
         formulas: Formulas | None = None,
         settings: Mapping[sp.Symbol, Number] | None = None,
     ) -> None:
-        self._formulas, self.settings = formulas or Formulas({}), dict(settings or {})
+        self._formulas, self.settings = formulas or _NONE, dict(settings or {})
         self.facts, self.calculus, self.network = facts, facts.calculus, facts.network
         net = self.network
         self._outputs, self._hidden = (net.parts * net.layers[k] for k in (-1, -2))

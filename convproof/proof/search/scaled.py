@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import sympy as sp
@@ -33,17 +33,25 @@ class Scaled:
     @property
     def is_plain(self) -> bool:
         """Whether it is the base itself."""
-        return not (np.any(self.amplitude != 1) | np.any(self.steepness != 1) | np.any(self.offset))
+        return not any(self._varies)
+
+    @cached_property
+    def _varies(self) -> list[bool]:
+        """Whether its steepness, amplitude and offset differ from the base's."""
+        changes = self.steepness - 1, self.amplitude - 1, self.offset
+        return [bool(np.count_nonzero(change)) for change in changes]
 
     def activate(self, calculus: Calculus) -> Activate:
         base, (amplitude, steepness) = calculus.activation(self.base), self._factors(calculus)
         if self.is_plain:
             return base
         gain, offset = amplitude * steepness, calculus.number(self.offset)
+        is_steep, is_tall, is_moved = self._varies
 
         def activate(t: Number) -> tuple[Number, Number]:
-            value, slope = base(t * steepness)
-            return value * amplitude + offset, slope * gain
+            value, slope = base(t * steepness if is_steep else t)
+            value = value * amplitude if is_tall else value
+            return value + offset if is_moved else value, slope * gain
 
         return activate
 
@@ -56,17 +64,14 @@ class Scaled:
         """Of the modulus of that derivative: an enclosure on balls, and an estimate on floats."""
         amplitude, steepness = self._factors(calculus)
 
-        def scaled(expression: sp.Expr, signed: bool = False) -> Number:
-            size: Number = _enclose(supremum(expression, order, signed=signed))
-            size = np.float64(float(size)) if calculus is FLOATS else size
-            return calculus.arithmetic["mul"](size, amplitude * steepness**order)
+        def scaled(size: arb) -> Number:
+            number: Number = np.float64(float(size)) if calculus is FLOATS else size
+            return calculus.arithmetic["mul"](number, amplitude * steepness**order)
 
-        base = self.base.expression
-        if order or not np.any(self.offset):
-            return scaled(base)
-        # A signed supremum is that of the positive part, so each side is lifted above 0 first.
-        lift = sp.ceiling(min(supremum(base, 0).upper, 1e300))
-        top, bottom = (scaled(lift + x, True) - int(lift) * amplitude for x in (base, -base))
+        if order or not self._varies[2]:
+            return scaled(_enclose(supremum(self.base.expression, order)))
+        lift, *sides = _lifted(self.base)
+        top, bottom = (scaled(_enclose(side)) - lift * amplitude for side in sides)
         offset = calculus.number(self.offset)
         return calculus.largest([top + offset, bottom - offset])
 
@@ -113,6 +118,14 @@ def _second(base: Activation, calculus: Calculus, t: Number) -> Number:
 @lru_cache(maxsize=256)
 def _second_derivative(base: Activation) -> Number:
     return program(base.derivative(2), symbols=(T,))
+
+
+@lru_cache(maxsize=256)
+def _lifted(base: Activation) -> tuple[int, Supremum, Supremum]:
+    """A whole number k, and the suprema of k ± `base`: a signed one is of the positive part."""
+    h = base.expression
+    lift = sp.ceiling(min(supremum(h, 0).upper, 1e300))
+    return int(lift), supremum(lift + h, 0, signed=True), supremum(lift - h, 0, signed=True)
 
 
 def _enclose(found: Supremum) -> arb:

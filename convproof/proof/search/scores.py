@@ -10,7 +10,7 @@ run has a twin with errors far above rounding, and a step counts only where the 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from itertools import cycle, islice
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +36,7 @@ BLURRED = -1.5
 SHAKE = 1e-11  # a hundred thousand roundings
 _SHAKES = 23  # random factors for each run, which its numbers take in turn
 _STEADY = 1e-2  # the most that the shake may move the two sides, relative to their size
+_ROUNDED = 1e-3  # the share of that move which rounding may account for, and a score forgoes
 
 
 class Scores(NamedTuple):
@@ -85,10 +86,13 @@ def score(
     plain, twin = facts.interpreter, _twin(facts.interpreter, rng, len(eta))
     starts = runs.start, twin.at(runs.start.weights)
     records = [Recorder(facts, start, peaks, eta, formulas, runs.settings) for start in starts]
-    walks = (x.walk(w, eta, runs.order_seed) for x, w in zip((plain, twin), starts, strict=True))
+    walks = (
+        x.walk(w, eta, runs.order_seed, steps=runs.steps)
+        for x, w in zip((plain, twin), starts, strict=True)
+    )
     so_far, reached = (np.True_, np.zeros(len(eta))), 0
     best, steps = np.full(len(eta), -np.inf), np.zeros(len(eta))
-    for moves in islice(zip(*walks, strict=True), runs.steps):
+    for moves in zip(*walks, strict=True):
         for record, move in zip(records, moves, strict=True):
             record.advance(move)
         scope, shaken = (record.scope(formulas) for record in records)
@@ -125,11 +129,12 @@ def _sides(scope: Evaluator, statement: Statement, eta: Floats) -> Floats:
     return np.reshape(sides, (2, -1, len(eta)))
 
 
-def steady_gaps(sides: Floats, shaken: Floats) -> Floats:
+def steady_gaps(sides: Floats | Sequence[Floats], shaken: Floats | Sequence[Floats]) -> Floats:
     """The score of each pair of sides, which are on the first axis."""
-    size, moved = np.abs(sides).sum(axis=0), np.abs(sides - shaken).sum(axis=0)
+    (left, right), (twin_left, twin_right) = sides, shaken
+    size, moved = abs(left) + abs(right), abs(left - twin_left) + abs(right - twin_right)
     steady = (moved <= _STEADY * size) & (size > 1e-250) & (size < np.inf)
-    gaps: Floats = np.where(steady, (sides[0] - sides[1]) / size, BLURRED)
+    gaps: Floats = np.where(steady, (left - right - _ROUNDED * moved) / size, BLURRED)
     return gaps
 
 
@@ -137,8 +142,8 @@ def steady_gaps(sides: Floats, shaken: Floats) -> Floats:
 class _Twin(Interpreter):
     shake: Number
 
-    def at(self, weights: Vector) -> Point:
-        point = super().at([self.shake(w) for w in weights])
+    def at(self, weights: Vector, slopes: bool = True) -> Point:
+        point = super().at([self.shake(w) for w in weights], slopes)
         # A loss such as logsumexp(s) - s is rounded at the size of the outputs, and not at its own.
         outputs = () if self.training.loss.is_squared else point.signals[-len(self.targets) :]
         size = sum(1 + np.abs(y).sum(axis=0) for y in outputs)

@@ -29,10 +29,11 @@ class Formulas:
     def __init__(
         self, definitions: Mapping[sp.Symbol, sp.Expr], statements: Sequence[sp.Expr] = ()
     ) -> None:
-        graph = {name: sorted(f.free_symbols, key=str) for name, f in definitions.items()}
+        graph = {name: sorted(f.free_symbols, key=_name) for name, f in definitions.items()}
         order = TopologicalSorter(graph).static_order()
         self.definitions = {name: definitions[name] for name in order if name in definitions}
         self._needs: dict[sp.Expr, frozenset[sp.Symbol]] = {}
+        self._constants: dict[tuple[sp.Expr, ...], list[sp.Symbol]] = {}
         for formula in self.definitions.values():
             self.needs(formula)
         used = [self.definitions[name] for name in self.constants(*statements)]
@@ -51,12 +52,19 @@ class Formulas:
 
     def inputs(self, *expressions: sp.Expr) -> list[sp.Symbol]:
         """Those of `needs` that are not constants, by name."""
-        return sorted(self.needs(*expressions) - self.definitions.keys(), key=str)
+        return sorted(self.needs(*expressions) - self.definitions.keys(), key=_name)
 
     def constants(self, *expressions: sp.Expr) -> list[sp.Symbol]:
         """Those of `needs` that are constants, in order."""
-        needed = self.needs(*expressions)
-        return [name for name in self.definitions if name in needed]
+        if expressions not in self._constants:
+            needed = self.needs(*expressions)
+            self._constants[expressions] = [name for name in self.definitions if name in needed]
+        return self._constants[expressions]
+
+
+def _name(symbol: sp.Symbol) -> str:
+    """As SymPy prints it, which its printer takes long to do."""
+    return f"_{symbol.name}" if symbol.is_Dummy else str(symbol.name)
 
 
 class Evaluator:

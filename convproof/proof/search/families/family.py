@@ -24,6 +24,10 @@ RATE = 0
 LIMIT = 20.0  # on every gene, so that each scale spans 17 orders of magnitude
 FAR = 3.0  # where a scale counts as small or large: a factor of 20
 STEPS = "steps"
+BATCH = 512  # trials
+_NUMBERS = 300_000  # weights times samples times trials, in one batch
+_FEW = 8  # samples, up to which a generation is a whole batch
+_OVERHEAD = 6  # the samples of a batch that take as long as calling an array operation does
 _SEARCH = 8  # passes in one line search, where a batch waits for its longest
 
 
@@ -65,10 +69,20 @@ class Family:
 
     @property
     def cost(self) -> int:
-        """Roughly the array operations of one pass."""
+        """Roughly the time of one generation, in array operations on a single sample."""
         passes = 1 + (self.batch and -(-self.samples // self.batch))
         passes *= _SEARCH if self.searches else 1
-        return (self._operations + 20) * (self.horizon * passes + 1)
+        operations = (self._operations + 20) * (self.horizon * passes + 1)
+        if self.data is not None:  # no choice of family could spare these samples
+            return operations
+        return round(operations * (1 + (min(self.samples, _FEW) - 1) / _OVERHEAD))
+
+    @property
+    def generation(self) -> int:
+        """The most trials in one. Beyond a few samples, each trial takes time in proportion."""
+        most = max(32, _NUMBERS // (self.network.size * self.samples))
+        chosen = self.samples if self.data is None else 1
+        return min(BATCH, most, max(64, BATCH * _FEW // chosen))
 
     @property
     def sizes(self) -> dict[str, int]:

@@ -178,14 +178,20 @@ class NetworkFamily(Family):
     def _block(self, genes: Floats, index: int) -> Floats:
         """Its entries, in its shape and by trial."""
         first, shape, count = self._blocks[index]
-        part = np.indices(shape)[1 if index < 2 else 2]
-        entries = genes[first + 2 + part]
+        axis, scale = 1 if index < 2 else 2, np.exp(genes[first])  # the axis is that of the parts
+        shared = genes[first + 2 :][: shape[axis]]
+        shared = shared[:, np.newaxis] if axis == 1 else shared
+        entries = np.empty((*shape, genes.shape[1]))
         if count:
             own, spread = genes[first + _HEAD :][:count], np.exp(genes[first + 1])
-            entries = (entries + spread * own.reshape(entries.shape)) / (1 + spread)
+            scale = scale / (1 + spread)
+            np.multiply(own.reshape(entries.shape), spread * scale, out=entries)
+            entries += shared * scale
+        else:
+            entries[:] = shared * scale
         if self.real:
-            entries[part == 1] = 0.0
-        return np.asarray(entries * np.exp(genes[first]))
+            entries.swapaxes(0, axis)[1:] = 0.0
+        return entries
 
     def simpler(self, free: Mapping[str, bool]) -> Iterator[Self]:
         net, is_fixed = self.network, self.data is not None or self.lands

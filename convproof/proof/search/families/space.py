@@ -39,12 +39,13 @@ _SMALL = (1, 1, 2, 1, 2, 3)
 _DEPTHS = (1, 2, 1, 2, 3, 2, 4)
 # What is large at each turn. A large size is one of `_ALONE`, or of `_TOGETHER` with another.
 _TURNS = (
-    *("", "samples", "", "width", STEPS, "inputs samples", "", "outputs", "width samples", ""),
+    *("", "", "", "samples", "width", STEPS, "inputs samples", "outputs", "width samples", ""),
     *("inputs", "", "width outputs", STEPS, "", "inputs width", "", "outputs samples", ""),
 )
 _ALONE, _TOGETHER = (32, 8, 64, 16), (8, 4, 16, 6)
 # Whether amplitudes, steepnesses and offsets vary. With several, it is much harder to steer.
-_SCALINGS = ("", "a", "o", "s", "", "a", "as", "s", "ao")
+# The first turns try the plainest of these on small networks, where a trial is cheap.
+_SCALINGS = ("", "a", "o", "s", "", "", "a", "as", "o", "s", "ao")
 _ATTEMPTS = 1000  # at sizes that meet the hypotheses
 
 
