@@ -9,8 +9,9 @@ from typing import Any
 from convproof.api.study_job import study_job
 from convproof.base.progress import SILENT, Progress, check_progress
 from convproof.engine.train import check_device
-from convproof.report.output.folder import Content, Folder, check_out
+from convproof.report.output.folder import Folder, check_out
 from convproof.report.output.job import Job
+from convproof.report.study.compose import ALWAYS, study_files
 from convproof.study.file.spec import Source, Study, read_study
 from convproof.study.findings.result import StudyResult, carry_out, plan
 from convproof.study.findings.stored_proofs import complete
@@ -65,7 +66,7 @@ def run_study(
                     complete(sample, setting, store, partial(cluster.prove, client), progress)
         carry_out(result, progress if client is None else progress.silent())
         if folder:
-            files = _report_files(result)
+            files = study_files(result)
             folder.check(files)
             snapshot.save(study, store)
             folder.write(files, outdates="edges")
@@ -81,17 +82,9 @@ def rebuild_report(out: str | PathLike[str], *, progress: Progress = SILENT) -> 
         folder = _folder(out, Job("run", None), study, progress)
         result = plan(study, Sweeper(store, Local(device=store.device)))
         carry_out(result, progress)
-        folder.write(_report_files(result))
+        folder.write(study_files(result))
     return result
 
 
 def _folder(out: str | PathLike[str], job: Job, study: Study, progress: Progress) -> Folder:
-    from convproof.report.study.compose import ALWAYS
-
     return Folder(out, job, [*ALWAYS, *["certificates.csv"] * bool(study.spec.certify)], progress)
-
-
-def _report_files(result: StudyResult) -> dict[str, Content]:
-    from convproof.report.study.compose import study_files  # Matplotlib is slow to import
-
-    return study_files(result)

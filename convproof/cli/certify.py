@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from convproof.cli.terminal import REFUTED, Json, Out, StudyFile, print_json, progress_bar
+from convproof.cli.terminal import REFUTED, Json, Out, StudyFile, painters, print_json, progress_bar
 
 
 def certify(
@@ -36,16 +36,17 @@ def certify(
     Writes a certificate and the run's curves, by default to reports/certificates. Exits with 1 if
     the run is refuted.
     """
-    from convproof.api import certify as api
     from convproof.base.errors import InputError
     from convproof.report.formats import plain
     from convproof.report.formats.document import Paragraph
     from convproof.report.output.folder import Default
-    from convproof.study.file.rows import read_row
 
     if row is None and (eta is None or seed is None or runs):
         raise InputError("no run is named. Give --eta and --seed, or a --row of runs.csv.")
-    with progress_bar("Certifying") as progress:
+    with progress_bar("Certifying") as progress, painters(1):
+        from convproof.api import certify as api
+        from convproof.study.file.rows import read_row
+
         result = api.certify(
             study,
             eta=eta,

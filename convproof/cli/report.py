@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from convproof.cli.run import conclude
-from convproof.cli.terminal import Json, progress_bar
+from convproof.cli.run import FIGURES, conclude
+from convproof.cli.terminal import Json, painters, progress_bar
 
 
 def report(
@@ -12,7 +12,7 @@ def report(
     json: Json = False,
 ) -> None:
     """Rebuild a study's report from its stored results, with no training."""
-    with progress_bar("Reading") as progress:
+    with progress_bar("Reading") as progress, painters(FIGURES):
         from convproof.api.run import rebuild_report
 
         result = rebuild_report(folder, progress=progress)

@@ -4,11 +4,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from convproof.cli.terminal import REFUTED, Json, Out, StudyFile, Threads, print_json, progress_bar
+from convproof.cli.terminal import (
+    REFUTED,
+    Json,
+    Out,
+    StudyFile,
+    Threads,
+    painters,
+    print_json,
+    progress_bar,
+)
 
 if TYPE_CHECKING:
     from convproof.study.findings.result import StudyResult
 
+FIGURES = 3  # of a setting
 Device = Annotated[str, typer.Option(metavar="cpu|cuda", help="What trains the networks.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask scheduler's workers.")
@@ -30,7 +40,7 @@ def run(
     """
     # Dask logs a traceback for each lost connection, and the command has its own message for that.
     os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
-    with progress_bar("Training") as progress:
+    with progress_bar("Training") as progress, painters(FIGURES, threads):
         from convproof.api.run import run_study
         from convproof.report.output.folder import Default
 

@@ -5,12 +5,13 @@ import math
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from convproof.base.cores import available_threads
 from convproof.base.progress import Progress
 from convproof.cli import interruption
 
@@ -70,6 +71,13 @@ class _Bar(_Log):
 
     def _print(self, line: str) -> None:
         self.bar.console.print(line, markup=False, highlight=False, soft_wrap=True)
+
+
+def painters(figures: int, threads: int | None = None) -> AbstractContextManager[None]:
+    """Processes for so many figures, if the command may use more than one core."""
+    from convproof.report.formats.painters import hired
+
+    return hired(figures if available_threads() > 1 and threads != 1 else 0)
 
 
 @contextmanager

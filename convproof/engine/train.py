@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from convproof.base import limits
 from convproof.base.checks import Floats, Numbers, finite_array, real_number, whole_number
+from convproof.base.cores import available_threads
 from convproof.base.errors import InputError, suggest
 from convproof.base.progress import SILENT, Progress, check_progress
 from convproof.base.shown import Drawn
@@ -17,7 +18,6 @@ from convproof.engine import verdicts
 from convproof.engine.launch import Job
 from convproof.engine.simd import layouts
 from convproof.engine.simd.layouts import LAYOUTS
-from convproof.engine.simd.pool import available_threads
 from convproof.model.dataset import Dataset
 from convproof.model.formula_model import NO_DATA
 from convproof.model.method import Method

@@ -11,12 +11,12 @@ from convproof.report.audit.compose import overview
 from convproof.report.check import compose as check_report
 from convproof.report.formats import canvas as c
 from convproof.report.formats import document as d
+from convproof.report.formats.drawing import labelled
 from convproof.report.formats.html import fragment
 from convproof.report.pick.answer import in_short
 from convproof.report.pick.figures import draw_rates
 from convproof.report.pick.scores import score_table
 from convproof.report.study import compose as study_report
-from convproof.report.study.figures import drawable, log_scale, rate_axis
 from convproof.study.analysis.summary import median_edge
 from convproof.study.findings.result import StudyResult
 
@@ -52,26 +52,26 @@ def draw_runs(result: Any) -> Figure:
             axes = drawing.subplots()
             for monotone, colour, label in ((True, c.BLUE, "monotone"), (False, c.RED, "rose")):
                 part = table[table["monotone"] == monotone]
-                errors = drawable(part["error_end"], signed=True)
+                errors = c.drawable(part["error_end"], signed=True)
                 axes.plot(part["eta"], errors, ".", color=colour, alpha=0.5, label=label)
-            rate_axis(axes, "η")
+            c.rate_axis(axes, "η")
             axes.set_ylabel("error E at the end")
             axes.legend()
             if (table["error_end"] > 0).all():
-                log_scale(axes)
-            return c.labelled(drawing)
+                c.log_scale(axes)
+            return labelled(drawing)
         names = {"error": "error E", "gradient": "‖∇E‖", "weight_norm": "‖W‖"}
         chosen = np.unique(np.linspace(0, len(table) - 1, _CURVES).astype(int))
         for axes, (name, label) in zip(drawing.subplots(1, 3), names.items(), strict=True):
             for run, rows in history[history["run"].isin(chosen)].groupby("run"):
                 colour = c.BLUE if table["monotone"][run] else c.RED
-                values = drawable(rows[name], signed=True)
+                values = c.drawable(rows[name], signed=True)
                 axes.plot(rows["step"], values, color=colour, alpha=0.6, linewidth=0.9)
             axes.set(xlabel="step", ylabel=label)
             if (history[name] > 0).all():
-                log_scale(axes)
+                c.log_scale(axes)
         drawing.suptitle(f"{len(chosen)} of {len(table):,} runs: blue if monotone, orange if not")
-        return c.labelled(drawing)
+        return labelled(drawing)
 
 
 def edges(table: pd.DataFrame) -> list[d.Block]:
@@ -89,12 +89,12 @@ def draw_edges(table: pd.DataFrame) -> Figure:
         for (label, part), colour in zip(_by_setting(table), c.COLOURS, strict=False):
             found = np.sort(part["eta_edge_high"])
             shares, name = np.arange(1, len(found) + 1) / len(found), f"setting {''.join(label)}"
-            axes.step(drawable(found), shares, ".-", where="post", color=colour, label=name)
-        rate_axis(axes, "η")
+            axes.step(c.drawable(found), shares, ".-", where="post", color=colour, label=name)
+        c.rate_axis(axes, "η")
         axes.set(ylabel="share of starts past their edge", ylim=(0, 1.05))
         if "setting" in table:
             axes.legend()
-        return c.labelled(drawing)
+        return labelled(drawing)
 
 
 def _by_setting(table: pd.DataFrame) -> list[tuple[list[str], pd.DataFrame]]:
@@ -109,7 +109,7 @@ def study(result: StudyResult) -> list[d.Block]:
 
 def draw_study(result: StudyResult) -> Figure:
     """The first figure of its report."""
-    drawing: Figure = study_report.first_figure(result).drawing
+    drawing: Figure = study_report.first_figure(result).images().drawing
     return drawing
 
 
@@ -120,7 +120,7 @@ def pick(result: Any) -> list[d.Block]:
 def draw_pick(result: Any) -> Figure:
     with c.canvas(height=3.2) as drawing:
         draw_rates(result, drawing)
-        return c.labelled(drawing)
+        return labelled(drawing)
 
 
 def check(result: Any) -> list[d.Block]:

@@ -82,7 +82,11 @@ def test_a_file_in_place_of_the_folder(tmp_path):
 
 
 def test_a_document_gives_its_figures_and_named_tables():
-    blocks = [d.Figure("f", "", b"png", b"pdf"), d.Table(["a"], [], "t"), d.Table(["a"], [])]
+    blocks = [
+        d.Figure("f", "", lambda: d.Images(b"png", b"pdf")),
+        d.Table(["a"], [], "t"),
+        d.Table(["a"], []),
+    ]
     files = document_files(d.Document("", blocks))
     assert {*files} == {
         "report.md",

@@ -41,7 +41,7 @@ class Page(HTMLParser):
 def document(name):
     table = d.Table([name, "b"], [[name, d.Code(name)]])
     blocks = [d.Heading(name), d.Paragraph(name), d.Bullets([name]), table, d.Listing(name)]
-    return d.Document(name, [*blocks, d.Figure("f", name, b"", b"")])
+    return d.Document(name, [*blocks, d.Figure("f", name, lambda: d.Images(b"", b""))])
 
 
 def from_markdown(source):
@@ -130,7 +130,7 @@ def test_figure_labels_are_plain_and_do_not_collide(limits, label):
     assert label in [tick.get_text() for tick in ticks]
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
     assert not any(tick.get_text() for tick in axes.get_xticklabels(minor=True))
-    assert figure.pdf.startswith(b"%PDF") and b"Type3" not in figure.pdf
+    assert figure.images().pdf.startswith(b"%PDF") and b"Type3" not in figure.images().pdf
 
 
 WORDS = st.lists(st.text("abcé1.", min_size=1, max_size=12), max_size=9).map(" ".join)

@@ -3,7 +3,6 @@
 Numba's own `parallel=True` aborts under concurrent callers or after a fork, so it is not used.
 """
 
-import os
 import threading
 import time
 from collections.abc import Callable
@@ -17,10 +16,6 @@ from convproof.engine.kernel.memory import Plan, Row, Work
 from convproof.engine.simd.buffers import aligned_zeros
 
 _SLICE = 0.02  # seconds in a kernel between looks at the outside world
-
-
-def available_threads() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Worker:

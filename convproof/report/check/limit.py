@@ -14,6 +14,7 @@ from convproof.proof.search.scaled import shortest
 from convproof.proof.search.witness import Witness
 from convproof.report.check import wording
 from convproof.report.formats import document as d
+from convproof.report.formats.canvas import BLUE, COLOURS, GREY, canvas, finish
 from convproof.report.formats.templates import render
 from convproof.theory.theorem import Theorem
 
@@ -100,8 +101,6 @@ def blocks(claim: Theorem, finding: LimitFinding) -> Iterator[d.Block]:
 
 
 def figure(found: Refutation, name: str) -> d.Figure:
-    from convproof.report.formats.canvas import BLUE, COLOURS, GREY, canvas, finish
-
     path, entry = np.array(found.path), len(found.orbit.prefix)
     steps = "epoch" if found.claim.training.batches else "step"
     formula = found.statement.comparison.text.removesuffix(" → 0")

@@ -1,87 +1,82 @@
-"""What all figures share. No global state of Matplotlib is touched, and no window is opened."""
+"""What all figures share. Matplotlib is slow to import, so that waits until one is drawn."""
 
-import io
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
 
-from matplotlib import figure, rc_context
-from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+import numpy as np
+from numpy.typing import ArrayLike
 
-from convproof.report.formats.document import Figure
+from convproof.base.checks import Floats
+from convproof.report.formats import painters
+from convproof.report.formats.document import Figure, Images
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Drawing
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW, GREY = COLOURS = (
     "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442", "#666666",
 )  # fmt: skip
 LEAST, MOST = 1e-100, 1e100  # beyond these, the ticks of a logarithmic axis can overflow
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+PERCENT = "{x:.0%}"  # for the ticks of a share
 
 
-class _Drawing(figure.Figure):
-    def _repr_png_(self) -> bytes:
-        """A notebook shows Matplotlib's own figures only once pyplot has been used."""
-        return _png(self, dpi=100)
-
-
-@contextmanager
-def canvas(width: float = 7.5, height: float = 3.4) -> Iterator[figure.Figure]:
+def canvas(width: float = 7.5, height: float = 3.4) -> AbstractContextManager["Drawing"]:
     """A new figure, in inches. Within this block labels are plain text, so $ means $."""
-    style = {
-        "text.parse_math": False,
-        "text.usetex": False,
-        "font.size": 9,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "legend.frameon": False,
-        "pdf.fonttype": 42,  # journals refuse Type 3 fonts
-    }
-    with rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        warnings.filterwarnings("ignore", "Matplotlib currently does not support")
-        yield _Drawing(figsize=(width, height), layout="constrained")
+    from convproof.report.formats.drawing import blank
+
+    return blank(width, height)
 
 
-def finish(drawing: figure.Figure, name: str, caption: str) -> Figure:
-    """Render `drawing`, inside its `canvas` block. The same drawing gives the same bytes."""
-    png, pdf = _png(labelled(drawing), dpi=160), io.BytesIO()
-    drawing.set_layout_engine("none")
-    drawing.savefig(
-        pdf, format="pdf", metadata=dict.fromkeys(["Creator", "Producer", "CreationDate"])
-    )
-    return Figure(name, caption, png, pdf.getvalue(), drawing)
+def finish(drawing: "Drawing", name: str, caption: str) -> Figure:
+    """Render `drawing`, inside its `canvas` block."""
+    from convproof.report.formats.drawing import images
+
+    made = images(drawing)
+    return Figure(name, caption, lambda: made)
 
 
-def labelled(drawing: figure.Figure) -> figure.Figure:
-    for axes in drawing.axes:
-        for axis in (axes.xaxis, axes.yaxis):
-            if axis.get_scale() == "log":
-                _label_log_axis(axis)
-    return drawing
+def later(
+    name: str, caption: str, size: tuple[float, float], paint: Callable[..., None], *values: Any
+) -> Figure:
+    """The figure that `paint(drawing, *values)` fills, when it is needed or in another process.
+
+    So `paint` belongs in a module that is quick to import, and `values` are arrays and text.
+    """
+    return Figure(name, caption, painters.order(_painted, size, paint, values))
 
 
-def _png(drawing: figure.Figure, dpi: int) -> bytes:
-    content = io.BytesIO()
-    drawing.savefig(content, format="png", dpi=dpi, metadata={"Software": None})
-    return content.getvalue()
+def _painted(size: tuple[float, float], paint: Callable[..., None], values: Any) -> Images:
+    with canvas(*size) as drawing:
+        paint(drawing, *values)
+        return finish(drawing, "", "").images()
 
 
-def _label_log_axis(axis: Axis) -> None:
-    """The default labels need the maths parser, and collide on an axis of less than a decade."""
-    low, high = sorted(axis.get_view_interval())
-    if high < 100 * low and type(axis.get_major_locator()) is LogLocator:
-        few = MaxNLocator(5, steps=[1, 2, 5, 10])
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 6 * low else few)
-    axis.set_major_formatter(FuncFormatter(_decimal if low > 2e-5 and high < 1e5 else _power))
-    axis.set_minor_formatter(NullFormatter())
+def drawable(values: ArrayLike, signed: bool = False) -> Floats:
+    """What a logarithmic axis can show or, if `signed`, a linear one. The rest becomes a gap."""
+    array = np.asarray(values, np.float64)
+    return np.where((array > (-MOST if signed else LEAST)) & (array < MOST), array, np.nan)
 
 
-def _decimal(value: float, _position: object) -> str:
-    return f"{value:.10f}".rstrip("0").rstrip(".")
+def log_scale(axes: "Axes") -> None:
+    """A logarithmic y axis, unless there is nothing to put on it."""
+    if any(np.isfinite(np.asarray(line.get_ydata(), float)).any() for line in axes.lines):
+        axes.set_yscale("log")
 
 
-def _power(value: float, _position: object) -> str:
-    mantissa, exponent = f"{value:e}".split("e")
-    factor = "" if float(mantissa) == 1 else f"{float(mantissa):g}×"
-    return f"{factor}10{str(int(exponent)).translate(_RAISED)}"
+def rate_axis(axes: "Axes", label: str) -> None:
+    """A logarithmic x axis for the rates that have been drawn."""
+    low, high = axes.dataLim.intervalx
+    if low < LEAST or high > MOST:
+        axes.set_xlim(np.clip(low, LEAST, MOST / 10), np.clip(high, 10 * LEAST, MOST))
+    axes.set(xscale="log", xlabel=label)
+
+
+def cell_edges(centres: Floats) -> Floats:
+    """The borders of cells around rising positive numbers, halfway by ratio."""
+    logs = np.log(centres)
+    steps = np.diff(logs) if len(logs) > 1 else np.ones(1)
+    upper = logs + np.append(steps, steps[-1])[: len(logs)] / 2
+    return np.asarray(np.exp(np.append(logs[0] - steps[0] / 2, upper).clip(-700, 700)))

@@ -1,8 +1,8 @@
 """A document as data. Its text is plain, and each format escapes it in one place."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 
 class Strong(str):
@@ -63,15 +63,19 @@ class Table:
     name: str = ""
 
 
+class Images(NamedTuple):
+    png: bytes
+    pdf: bytes
+    drawing: Any = None  # Matplotlib's figure, if this process drew it
+
+
 @dataclass(frozen=True)
 class Figure:
-    """Written to figures/NAME.png and figures/NAME.pdf."""
+    """Written to figures/NAME.png and figures/NAME.pdf. `images` may have to wait for them."""
 
     name: str
     caption: str
-    png: bytes = field(repr=False)
-    pdf: bytes = field(repr=False)
-    drawing: Any = field(default=None, repr=False, compare=False)  # Matplotlib's figure
+    images: Callable[[], Images] = field(repr=False)
 
 
 @dataclass(frozen=True)

@@ -33,13 +33,22 @@ def staging(folder: Path) -> Iterator[Callable[[Content], Path]]:
         ) from None
 
 
+def deferred(make: Callable[[], str | bytes]) -> Content:
+    """Content that is made when its turn comes."""
+    return lambda file: file.write(_encoded(make()))
+
+
+def _encoded(content: str | bytes) -> bytes:
+    """A file's name need not be valid Unicode, and reports quote it."""
+    return content.encode(errors="replace") if isinstance(content, str) else content
+
+
 def _stage(path: Path, content: Content) -> Path:
     with path.open("wb") as file:
         if callable(content):
             content(file)
         else:
-            # A file's name need not be valid Unicode, and reports quote it.
-            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+            file.write(_encoded(content))
         # Or else a power cut after the rename could leave neither the old content nor the new.
         file.flush()
         os.fsync(file.fileno())

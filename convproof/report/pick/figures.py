@@ -6,7 +6,6 @@ from convproof.base.wording import counted, number
 from convproof.picking.result import Answer
 from convproof.report.formats import canvas as c
 from convproof.report.formats import document as d
-from convproof.report.study.figures import drawable, log_scale
 
 _SHOWN_BELOW = 10
 _COLOURS = {"guaranteed": c.GREEN, "safe": c.BLUE, "fastest": c.ORANGE}
@@ -23,13 +22,13 @@ def draw_rates(result: Answer, drawing: Drawing) -> str:
         if trials is None:
             continue
         summary = trials.summary[trials.summary["eta"] >= least]
-        error = drawable(summary["error_end_median"].clip(upper=pilot.error_start))
+        error = c.drawable(summary["error_end_median"].clip(upper=pilot.error_start))
         rose = (summary["monotone"] < summary["runs"]).to_numpy() & result.job.is_steady
         for mask, marker, what in ((~rose, "o", "none rose"), (rose, "x", "some rose")):
             label = f"{name}: {what}" if result.job.is_steady else name
             if mask.any():
                 axes.plot(summary["eta"][mask], error[mask], marker, c=colour, ms=4.5, label=label)
-    log_scale(axes)
+    c.log_scale(axes)
     for name, eta in marked.items():
         if eta >= least:
             dashes, label = "--" if name == "fastest" else "-", f"{name}: {number(eta)}"
@@ -54,10 +53,10 @@ def descent(result: Answer) -> d.Figure:
     with c.canvas(height=3.0) as drawing:
         axes = drawing.subplots()
         for name, (_, rows) in zip(names, result.curves.groupby("run"), strict=True):
-            error = drawable(rows["error"].clip(upper=_SHOWN_BELOW * rows["error"].iloc[0]))
+            error = c.drawable(rows["error"].clip(upper=_SHOWN_BELOW * rows["error"].iloc[0]))
             width = 1.8 if name in ("guaranteed", "safe") else 0.9
             axes.plot(rows["step"], error, color=_COLOURS[name], label=name, linewidth=width)
-        log_scale(axes)
+        c.log_scale(axes)
         axes.set(xlabel=result.job.unit, ylabel="error E")
         drawing.legend(loc="outside right center")
         caption = (

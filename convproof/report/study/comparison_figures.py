@@ -1,22 +1,22 @@
 """Figures that compare the methods on one problem."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import figure
-from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from convproof.base.checks import Floats
 from convproof.base.wording import counted, number
 from convproof.report.formats import canvas as c
 from convproof.report.formats.document import Figure
-from convproof.report.study.figures import drawable, log_scale, rate_axis
 from convproof.study.analysis.summary import quantile
 from convproof.study.findings.comparison import MAX_DRAWN, SCIPY, Comparison, Entry
 from convproof.study.findings.setting import Findings, shared_unit
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Drawing
 
 _COLOURS = (c.BLUE, c.ORANGE, c.GREEN, c.RED, c.PURPLE, c.SKY, c.GREY)  # SciPy is black
 _POINTS = 160
@@ -40,7 +40,7 @@ def curves(compared: Comparison, suffix: str) -> Figure:
                 for label, colour, history in lines:
                     axes.plot(*median_curve(history, x, y), color=colour, lw=1.2, label=label)
             if row[1].dataLim.y1 > 10 * row[1].dataLim.y0 > 0:
-                log_scale(row[0])
+                c.log_scale(row[0])
             row[0].set_ylabel(y_label)
         _legend(drawing, grid[0, 0])
         for top, bottom, x_label in zip(*grid, (f"{unit}s", "evaluations"), strict=True):
@@ -64,9 +64,9 @@ def median_curve(history: pd.DataFrame, x: str, y: str) -> tuple[Floats, Floats]
     places = np.unique(np.geomspace(1, end, _POINTS).round())
     if (history[y] < 0).any():  # as a loss or an objective of the user's may be
         lines = [np.interp(places, rows[x], rows[y].clip(-1e300, 1e300)) for rows in runs]
-        return places, drawable(np.array([*map(quantile, np.transpose(lines))]), signed=True)
+        return places, c.drawable(np.array([*map(quantile, np.transpose(lines))]), signed=True)
     logs = [np.interp(places, rows[x], np.log(rows[y].clip(1e-300, 1e300))) for rows in runs]
-    return places, drawable(np.exp([quantile(column) for column in np.transpose(logs)]))
+    return places, c.drawable(np.exp([quantile(column) for column in np.transpose(logs)]))
 
 
 def tuning(entries: Sequence[Entry], suffix: str) -> Figure:
@@ -76,9 +76,9 @@ def tuning(entries: Sequence[Entry], suffix: str) -> Figure:
             _draw_costs(axes, entry, _style(index))
         if not entries[-1].found and np.isfinite(entries[-1].cost):
             axes.axhline(entries[-1].cost, color="black", linewidth=1.2, label=SCIPY)
-        rate_axis(axes, "η")
+        c.rate_axis(axes, "η")
         axes.set_ylabel("evaluations to the target")
-        log_scale(axes)
+        c.log_scale(axes)
         _legend(drawing, axes)
         caption = (
             "How much tuning matters: the median start's evaluations at each η. A hollow marker "
@@ -87,10 +87,10 @@ def tuning(entries: Sequence[Entry], suffix: str) -> Figure:
         return c.finish(drawing, f"tuning{suffix}", caption)
 
 
-def _draw_costs(axes: Axes, entry: Entry, style: dict[str, Any]) -> None:
+def _draw_costs(axes: "Axes", entry: Entry, style: dict[str, Any]) -> None:
     assert entry.found
     summary = entry.found.summary
-    eta, costs = summary["eta"].to_numpy(), drawable(summary["target_evaluations_median"])
+    eta, costs = summary["eta"].to_numpy(), c.drawable(summary["target_evaluations_median"])
     rose = (summary["monotone"] < summary["runs"]).to_numpy()
     axes.plot(eta, costs, "o-", label=entry.name, **style)
     axes.plot(eta[rose], costs[rose], "o", markerfacecolor="white", **style)
@@ -109,9 +109,9 @@ def monotone(group: Sequence[Findings], suffix: str) -> Figure:
             label = setting.method_label if one_problem else setting.label
             share = summary["monotone"] / summary["runs"]
             axes.plot(summary["eta"], share, "o-", label=label, **_style(index))
-        rate_axis(axes, "η")
+        c.rate_axis(axes, "η")
         axes.set(ylabel="monotone runs", ylim=(-0.05, 1.05))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(c.PERCENT)
         _legend(drawing, axes)
         caption = (
             f"The share of starts whose error never rose.{''.join(meanings)} Monotone is not yet "
@@ -120,7 +120,7 @@ def monotone(group: Sequence[Findings], suffix: str) -> Figure:
         return c.finish(drawing, f"descent{suffix}", caption)
 
 
-def _legend(drawing: figure.Figure, axes: Axes) -> None:
+def _legend(drawing: "Drawing", axes: "Axes") -> None:
     handles, labels = axes.get_legend_handles_labels()
     columns = 1 if any(len(label) > _HALF_LINE for label in labels) else 2
     drawing.legend(handles, labels, loc="outside lower center", ncols=columns)

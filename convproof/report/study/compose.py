@@ -30,8 +30,7 @@ _FIGURES = (figures.shares, figures.curves, figures.rate_map)
 
 def study_files(result: StudyResult) -> dict[str, Content]:
     blocks = explained(_page(result), "paper", "runs", "study", "assumed", "origins", "certificate")
-    files = document_files(d.Document(result.study.title, blocks))
-    files["summary.csv"] = csv_file(result.summary)
+    files: dict[str, Content] = {"summary.csv": csv_file(result.summary)}
     files["starts.csv"] = csv_file(result.start_pages)
     files["constants.csv"] = csv_file(_constants(result))
     if result.study.spec.certify:
@@ -40,7 +39,7 @@ def study_files(result: StudyResult) -> dict[str, Content]:
         )
     if result.study.spec.report.runs_csv:
         files["runs.csv"] = csv_file(result.pages)
-    return files
+    return files | document_files(d.Document(result.study.title, blocks))
 
 
 def first_figure(result: StudyResult) -> d.Figure:

@@ -9,7 +9,6 @@ from convproof.base.wording import counted, number
 from convproof.report.formats import canvas as c
 from convproof.report.formats.document import Block, Figure, Heading, Table, Text
 from convproof.report.formats.templates import prose
-from convproof.report.study.figures import cell_edges, log_scale, rate_axis
 from convproof.study.findings.power_laws import EDGE, PowerLaw, Progression, families
 from convproof.study.findings.setting import Findings
 
@@ -106,7 +105,7 @@ def _lines(family: Progression, suffix: str) -> Figure:
             if len(order) <= 6:
                 axes.set_xticks(order)
                 axes.set_xticks([], minor=True)
-        log_scale(panels[0])
+        c.log_scale(panels[0])
         panels[0].set_ylabel("η")
         drawing.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
         caption = "The bounds and the edge, as medians over starts."
@@ -119,7 +118,7 @@ def _lines(family: Progression, suffix: str) -> Figure:
 def _map(family: Progression, suffix: str) -> Figure:
     order = family.keys.iloc[:, 0].sort_values()
     summaries = [family.findings[i].summary for i in order.index]
-    edges = cell_edges(family.findings[0].setting.rates), cell_edges(order.to_numpy())
+    edges = c.cell_edges(family.findings[0].setting.rates), c.cell_edges(order.to_numpy())
     with c.canvas(6.2, 3.4) as drawing:
         panels = drawing.subplots(1, 2, sharey=True)
         for axes, name in zip(panels, ("monotone", "converged"), strict=True):
@@ -129,7 +128,7 @@ def _map(family: Progression, suffix: str) -> Figure:
             for rate, colour in _colours(family.rates).items():
                 axes.plot(family.rates.loc[order.index, rate], order, color=colour, label=rate)
             axes.set(yscale="log", xlim=edges[0][[0, -1]], title=name)
-            rate_axis(axes, "η")
+            c.rate_axis(axes, "η")
         panels[0].set_ylabel(str(order.name))
         drawing.colorbar(mesh, ax=panels, label="share of starts").ax.set_ylim(0, 1)
         if panels[0].lines:
