@@ -66,7 +66,7 @@ def lasting(pilot: Trials, edge: int, starts: int, first_seed: int) -> Lasting |
     tried: list[Trials] = []
 
     def long(seeds: Sequence[int]) -> Trials:
-        tried.append(Trials(replace(setting, sweep=sweep), seeds, pilot.meter, LASTS))
+        tried.append(Trials(replace(setting, sweep=sweep), seeds, pilot.meter, LASTS, pilot.risers))
         return tried[-1]
 
     found = long(pilot.seeds).edge(edge - _USUAL_FALL, stride=2)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -46,25 +47,35 @@ class Meter:
 
 @dataclass
 class Trials:
-    """Rows are as in a study's summary. `length` is for the meter."""
+    """Rows are as in a study's summary. `length` is for the meter. `suspects` rose elsewhere."""
 
     setting: Setting
     seeds: Sequence[int]
     meter: Meter
     length: int = 1
+    suspects: Sequence[int] = ()
     runs: dict[float, pd.DataFrame] = field(default_factory=dict)
     rows: dict[float, pd.DataFrame] = field(default_factory=dict)
 
     def passes(self, rate: float) -> bool:
-        """Whether no start rises. Where runs stop at a rise, the first one ends the trial."""
+        """Whether no start rises. Where runs stop at a rise, the first one ends the trial.
+
+        So the starts that are likeliest to rise then go first.
+        """
         if rate not in self.runs:
             seeds, tables = np.array(self.seeds), []
             progress, task = self.meter.part(len(seeds), self.length), Task.of(self.setting)
-            for table in self.meter.trainer.chunks(
-                task, np.full(len(seeds), rate), seeds, progress
-            ):
+            stops, trainer = "rise" in self.setting.sweep.stop, self.meter.trainer
+            first = np.isin(seeds, self.risers[: trainer.threads * stops])
+            parts = (
+                trainer.chunks(
+                    task, np.full(len(part), rate), part, progress.shifted(done, len(seeds))
+                )
+                for part, done in ((seeds[first], 0), (seeds[~first], int(first.sum())))
+            )
+            for table in chain.from_iterable(parts):
                 tables.append(table)
-                if "rise" in self.setting.sweep.stop and not table["monotone"].all():
+                if stops and not table["monotone"].all():
                     break
             runs = self.runs[rate] = pd.concat(tables).sort_values("seed", ignore_index=True)
             sweep = self.setting.sweep.model_copy(update={"seeds": runs["seed"].tolist()})
@@ -72,6 +83,14 @@ class Trials:
             tally.add(runs)
             self.rows[rate] = tally.summary()
         return bool(self.runs[rate]["monotone"].all())
+
+    @property
+    def risers(self) -> list[int]:
+        """The starts that rose at the lowest rate where any did, the soonest first."""
+        for rate in sorted(self.runs):
+            if len(rose := self.runs[rate].dropna(subset="first_rise")):
+                return rose.sort_values("first_rise", kind="stable")["seed"].tolist()
+        return list(self.suspects)
 
     def run(self, rates: Iterable[float | None]) -> "Trials":
         for rate in filter(None, rates):

@@ -21,7 +21,7 @@ _STARTS, _STARTS_IF_DEAR = 4, 2
 # Times the fastest rate. It may not last, and one above it often finds a smoother fit.
 _RATES, _RATES_IF_DEAR = (0.5, 1, 2), (0.5, 1)
 _HALVINGS = 10  # from the longest run to the shortest
-_PATIENCE = 3  # doublings of the steps with no gain, after which a dear search ends
+_PATIENCE = 3  # doublings of the steps with no gain, after which a search may end
 _HUGE, _WORST = 1e300, 1e100  # a weight and a loss
 _SHARPNESS = 8  # of the step from a wrong class to a right one
 _CLEAR_ERRORS, _CLEAR_SHARE = 2, 0.1  # standard errors, and the share of the loss, of a clear gain
@@ -72,7 +72,10 @@ def validate(found: Survey) -> Recipe:
         tried.append(np.concatenate(losses, axis=1).reshape(len(rates), len(seeds), -1))
         means = np.array([each.mean(axis=(1, 2)) for each in tried])
         when, which = np.unravel_index(means.argmin(), means.shape)
-        if not job.is_cheap and steps >= job.setting.steps and len(tried) - when > _PATIENCE:
+        # A level score may still fall, so a cheap search waits until all its runs overfit.
+        overfits = means[-1].min() > (1 + _CLEAR_SHARE) * means.min()
+        is_stale = steps >= job.setting.steps and len(tried) - when > _PATIENCE
+        if is_stale and (overfits or not job.is_cheap):
             break
     best = tried[when][which]
     order = seeds[np.argsort(best.mean(axis=1), kind="stable")].tolist()

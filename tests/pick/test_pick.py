@@ -1,5 +1,7 @@
 """The search and its numbers, against the naive trainer and NumPy's least squares."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,8 @@ import convproof as cp
 from convproof.data.samples import Samples
 from convproof.picking.lasting import attempts, share_assured
 from convproof.picking.options import BUDGET, PickOptions, network_for, settled, step_cost
+from convproof.picking.trials import Meter, Trials
+from convproof.study.sweep.tasks import Local
 from tests.naive import Naive
 from tests.pick.problems import LINK, QUICK, RECEIVED, SENT
 
@@ -34,6 +38,17 @@ def test_the_safe_rate_lasts_ten_times_the_steps_and_has_its_margin(result):
     above = result.as_dict()["eta_rose"]
     assert 1.2 * result.eta_safe < above < 1.5 * result.eta_safe
     assert any(rises(above, seed) for seed in [*result.found.pilot.seeds, *result.seeds])
+
+
+def test_a_start_that_rose_before_ends_a_long_trial_alone(result):
+    pilot = result.found.pilot
+    sweep = pilot.setting.sweep.model_copy(update={"stop": ["rise"]})
+    meter, rate = Meter(Local(threads=1), cp.Progress(), 0), max(pilot.runs)
+    suspect = pilot.runs[rate].dropna(subset="first_rise")["seed"].iloc[-1]
+    trials = Trials(replace(pilot.setting, sweep=sweep), pilot.seeds, meter, suspects=[suspect])
+    assert not trials.passes(rate) and trials.runs[rate]["seed"].tolist() == [suspect]
+    assert trials.passes(result.eta_safe)
+    assert trials.runs[result.eta_safe]["seed"].tolist() == list(pilot.seeds)
 
 
 def test_a_rate_that_is_safe_for_the_steps_alone_is_not_recommended():
