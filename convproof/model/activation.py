@@ -61,9 +61,7 @@ class Activation:
         return bool(self.expression == T)
 
     def derivative(self, order: int = 1) -> sp.Expr:
-        if trees.size(self.expression) <= MAX_TIDIED:
-            return sp.diff(self.expression, T, order)
-        return reduce(trees.derivative, [T] * order, self.expression)
+        return _derivative(self.expression, order)
 
     def on_pairs(self) -> Program:
         """From the parts of a complex t to those of f(t) and f'(t)."""
@@ -103,3 +101,10 @@ def _expression(text: str, t: sp.Symbol, where: str) -> sp.Expr:
             "'atan(t)'."
         )
     return parse_formula(formula, names={"t": t, "pi": sp.pi}, functions=FUNCTIONS, where=where)
+
+
+@lru_cache(maxsize=256)
+def _derivative(expression: sp.Expr, order: int) -> sp.Expr:
+    if trees.size(expression) <= MAX_TIDIED:
+        return sp.diff(expression, T, order)
+    return reduce(trees.derivative, [T] * order, expression)

@@ -35,8 +35,11 @@ class Closed:
     limit: Limit
 
 
-def close(lemmas: Lemmas, point: Point) -> Closed | None:
-    """A proof for all steps after `point`, if a lemma gives one."""
+def close(lemmas: Lemmas, point: Point, early: bool = False) -> Closed | None:
+    """A proof for all steps after `point`, if a lemma gives one.
+
+    An `early` try spares the Hessian where the trapping lemma applies, which mostly closes soon.
+    """
     run, centre = lemmas.run, [float(w) for w in point.weights]
     if not all(map(math.isfinite, centre)):
         return None
@@ -47,6 +50,8 @@ def close(lemmas: Lemmas, point: Point) -> Closed | None:
             lemma, radius = "fixed-point", 0.0
         elif radius := float(lemmas.screen.trap_radius(row, run.eta)[0]):
             lemma = "trapping"
+        elif early and not isinstance(lemmas.screen.trap, NotApplicable):
+            return None
         elif radius := _convex_radius(lemmas, point, np.array(centre), balls.above(slope)):
             lemma = "strongly-convex"
             slack = FLOAT_SLACK if isinstance(point.weights, Sphere) else SLACK

@@ -32,6 +32,7 @@ FIRST_STEPS, FIRST_BITS = 64, 384  # most short proofs need no more, and no comp
 PLAIN_BITS = 2000  # beyond this precision a tube is cheaper
 TUBE_WEIGHTS = 100  # and beyond this size it is not
 TUBE_BITS = 600  # what a tube's boxes may cost in all
+_TINY = 64  # weights times samples, up to which a step is quicker in Arb than in arrays of float64
 _CAUTION = 4  # how much longer than foreseen a proof may take on a busy machine
 _TIMED = 3  # steps that show whether Arb could catch up with float64
 SLOWDOWN = 1.5  # of a step in a long proof, against the quickest of the first steps
@@ -70,6 +71,10 @@ def prove(
     screen = screen or Screen(Problem(run.network, run.data), run.penalty)
     lemmas = Lemmas(run, screen, Clock(seconds))
     search = _Search(lemmas, steps, progress)
+    if len(run.start) * len(run.data) <= _TINY:
+        first = _follow(lemmas, _Attempt(FIRST_BITS), FIRST_STEPS, SILENT)
+        if first.ending == "decided":
+            return _conclude(lemmas, first)
     with lemmas.clock.paused():  # the activations' suprema are found once, as kernels are compiled
         covered = lemmas.floats is not None
     best = search.in_floats() if covered else None
@@ -163,7 +168,8 @@ def _follow(lemmas: Lemmas, attempt: _Attempt, last: int, progress: Progress) ->
                 before = clock.spent
                 if attempt.step in (due, last):
                     progress.update(clock.spent, clock.seconds)
-                    attempt.closed, due = final_lemma.close(lemmas, attempt.point), next(tries)
+                    early, due = attempt.step < min(last, FIRST_STEPS), next(tries)
+                    attempt.closed = final_lemma.close(lemmas, attempt.point, early)
                 if attempt.closed or attempt.step == last:
                     attempt.ending = "decided" if attempt.closed else "steps"
                     break

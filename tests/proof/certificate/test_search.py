@@ -54,6 +54,7 @@ def assert_borne_out(run, result, steps):
 def test_the_papers_experiment_is_proved_for_a_hundred_seeds():
     results = [prove(seeded(XOR, seed, 0.1), seconds=600) for seed in range(100)]
     assert {(r.verdict, r.lemma, *r.limit.error) for r in results} == {("proved", "trapping", 1, 1)}
+    assert not any(r.certificate.proof.float64 for r in results)  # Arb is quicker at this size
 
 
 @pytest.mark.parametrize(
@@ -65,7 +66,10 @@ def test_the_papers_experiment_is_proved_for_a_hundred_seeds():
         (MINIMUM, 0.15, 0.05, "strongly-convex", 2000),
     ],
 )
-def test_a_proved_run_does_what_its_certificate_says(problem, eta, penalty, lemma, steps):
+def test_a_proved_run_does_what_its_certificate_says(
+    problem, eta, penalty, lemma, steps, monkeypatch
+):
+    monkeypatch.setattr(search, "_TINY", 0)  # or Arb would go first
     run = seeded(problem, 0, eta, penalty)
     result = checked(run)
     assert (result.verdict, result.lemma) == ("proved", lemma)
