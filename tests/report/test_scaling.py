@@ -37,6 +37,14 @@ def test_a_linear_network_scales_as_its_closed_form():
     assert said.endswith("The edge is 1 times the deep bound.")
 
 
+def test_a_bound_within_a_coarse_bracket_does_not_seem_to_be_broken():
+    found = findings("grid.input_scale = [0.5, 0.7, 1, 1.3]")
+    hidden = sum(f.edge_middle < f.rungs[-1].eta < f.edge[1] for f in found)
+    (said,) = scaling.sentences(found)
+    assert hidden == 1 and "The edge is 1." in said
+    assert "In 1 other setting, the deep bound lies within the edge's bracket" in said
+
+
 def test_methods_and_keys_that_are_no_sizes_are_fitted_apart():
     found = findings("""
         method = [{ name = "gradient-descent" }, { name = "momentum" }]

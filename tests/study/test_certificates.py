@@ -2,8 +2,10 @@ import math
 
 import pandas as pd
 
+import convproof as cp
 from convproof.report.formats import markdown
 from convproof.report.formats.document import Document
+from convproof.report.study.answer import sentences
 from convproof.report.study.certificates import certificate_blocks, certified_rung
 from convproof.study.file.certificates import CertifySpec
 from convproof.study.file.spec import parse_study
@@ -38,6 +40,12 @@ def test_the_sample_is_counted_by_rate_and_gives_the_rung():
     assert partly.standing.endswith("2 of 3 starts, and for all 3 at η = 0.1")
     assert math.isnan(certified_rung(table.tail(1)).eta)
     assert "| 0.1 | 100% | 3 | 0 | 0 | 0 | 3 |" in text(table)
+
+
+def test_a_report_opens_with_what_was_certified():
+    study = parse_study(STUDY + "\n[certify]\nseeds = 2\neta = [0.1, 1.0]", "s.toml")
+    said = " ".join(sentences(cp.run_study(study, threads=1).findings[0]))
+    assert "convergence at η = 0.1 are proved for all steps, for 2 of 2 starts." in said
 
 
 def test_by_default_the_rates_span_the_sweep():

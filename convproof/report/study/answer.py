@@ -27,7 +27,8 @@ def rate_name(found: Findings) -> str:
 def sentences(found: Findings) -> list[str]:
     if np.isinf(found.starts["error_start"]).all():
         return [undefined_starts(found)]
-    said = [_observed(found), undefined_starts(found), *_proved(found), _fastest(found)]
+    proved = *_proved(found), _certified(found)
+    said = [_observed(found), undefined_starts(found), *proved, _fastest(found)]
     return [text for text in said if text]
 
 
@@ -214,6 +215,16 @@ def _proved(found: Findings) -> list[str]:
             else "The one run that a theorem covers did not break it."
         )
     return said
+
+
+def _certified(found: Findings) -> str:
+    """Empty if no run was proved for all steps."""
+    if found.certificates is None or not found.certificates["proved"].any():
+        return ""
+    rung = certified_rung(found.certificates)
+    if math.isnan(rung.eta):
+        return f"{rung.name}: {rung.standing}."
+    return f"{rung.name}: descent and convergence at η = {number(rung.eta)} are {rung.standing}."
 
 
 def _fastest(found: Findings) -> str:

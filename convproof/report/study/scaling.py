@@ -26,7 +26,7 @@ def sentences(findings: Sequence[Findings]) -> list[str]:
         if laws:
             where = f" for {family.label}" if family.label else ""
             said = [f"Fitted over the grid{where}, the rates scale thus: {'; '.join(laws)}."]
-            said += _gaps(family.rates)
+            said += _gaps(family)
             if family.coarseness > _COARSE:
                 said.append(
                     f"Edges are known only to a factor of {number(family.coarseness, 2)}, so their "
@@ -45,16 +45,24 @@ def _power(exponent: float) -> str:
     return f"{exponent:z.2f}"
 
 
-def _gaps(rates: pd.DataFrame) -> list[str]:
-    if EDGE not in rates:
+def _gaps(family: Progression) -> list[str]:
+    """The edge is the middle of a bracket. A bound in its upper half would seem to be broken."""
+    if EDGE not in (rates := family.rates):
         return []
-    gaps = rates.drop(columns=EDGE).rdiv(rates[EDGE], axis=0).dropna(axis=1, how="all")
+    bounds = rates.drop(columns=EDGE)
+    gaps, tops = bounds.rdiv(rates[EDGE], axis=0), [found.edge[1] for found in family.findings]
+    inside = (gaps.round(2) < 1) & bounds.le(tops, axis=0)
     spans = [
         " to ".join(dict.fromkeys(number(x, 2) for x in (gap.min(), gap.max())))
         + f" times the {name}"
-        for name, gap in gaps.items()
+        for name, gap in gaps.mask(inside).dropna(axis=1, how="all").items()
     ]
-    return [f"The edge is {', and '.join(spans)}."] if spans else []
+    return [f"The edge is {', and '.join(spans)}."] * bool(spans) + [
+        f"In {counted(count, 'other setting' if gaps[name].count() > count else 'setting')}, the "
+        f"{name} lies within the edge's bracket, which is too wide to compare them."
+        for name, count in inside.sum().items()
+        if count
+    ]
 
 
 def blocks(findings: Sequence[Findings]) -> list[Block]:
