@@ -15,7 +15,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks import instructions
-from benchmarks.timing import CORES, Table, cores
+from benchmarks.timing import CORES, Table, cores, markdown
 
 PAGE = Path(__file__).parent.parent / "docs" / "development" / "speed.md"
 
@@ -72,11 +72,6 @@ def tables() -> dict[str, Callable[[], Table]]:
         "edges": lambda: named(edges.edges()),
         "commands": lambda: named(commands.commands()),
     }
-
-
-def markdown(table: Table) -> str:
-    header, *rows = table
-    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
 
 
 def main() -> None:

@@ -34,6 +34,11 @@ def seconds(call: Callable[[], Any]) -> float:
     return time.perf_counter() - began
 
 
+def markdown(table: Table) -> str:
+    header, *rows = table
+    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
+
+
 def duration(value: float) -> str:
     unit, size = next((u, s) for u, s in _UNITS if value >= s or u == "ns")
     return f"{float(f'{value / size:.3g}'):g} {unit}"
