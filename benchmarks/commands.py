@@ -32,11 +32,12 @@ TABLE = 'data = { file = "table.csv" }\nnetwork = { hidden = 8, bias = true }\n'
 LARGE = {
     "grid.toml": """
         data = { builtin = "channel" }
+        network = { hidden = 2 }
         grid = { hidden = [2, 4, 8], samples = [8, 16, 32, 64], input_scale = [0.5, 1, 2] }
         sweep = { eta = { from = 1e-5, to = 0.5, count = 24 }, seeds = 16, steps = 300 }
     """,
     "table.toml": TABLE + "sweep = { eta = { from = 1e-5, to = 0.1, count = 17 }, seeds = 128 }",
-    "penalty.toml": TABLE + "method = { penalty = 5.0 }\nsweep = { eta = [1e-3], seeds = 1 }",
+    "penalty.toml": TABLE + "method = { penalty = 40.0 }\nsweep = { eta = [1e-3], seeds = 1 }",
 }
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import norm
 
 from convproof.base.checks import Numbers
 from convproof.data.source import Prepared
@@ -45,7 +44,7 @@ class Score:
 def rmse(data: Prepared, outputs: Numbers, part: Dataset) -> float:
     """In the data's own units, over all targets."""
     gaps = _gaps(outputs, part) / data.target_scaling.factor
-    return float(norm(gaps.ravel(), check_finite=False)) / math.sqrt(gaps.size)
+    return float(np.hypot.reduce(abs(gaps).ravel())) / math.sqrt(gaps.size)
 
 
 def r2(data: Prepared, outputs: Numbers, part: Dataset) -> float:

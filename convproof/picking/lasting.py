@@ -14,7 +14,6 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise, takewhile
 
 import pandas as pd
-from scipy.optimize import brentq
 
 from convproof.picking.options import LASTS
 from convproof.picking.trials import Trials, rate_at, rung_of
@@ -33,8 +32,8 @@ def attempts(starts: int) -> list[int]:
 
 def share_assured(starts: int) -> float:
     """The share of all starts that descend at the safe rate, at the usual confidence."""
-    share = brentq(lambda p: sum(p**n for n in attempts(starts)) - (1 - CONFIDENCE), 0.0, 1.0)
-    return math.floor(1000 * share) / 1000
+    sizes, shares = attempts(starts), (thousandths / 1000 for thousandths in range(1000))
+    return max(p for p in shares if sum(p**n for n in sizes) <= 1 - CONFIDENCE)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,8 @@ from convproof.report.formats import canvas as c
 from convproof.report.formats import document as d
 from convproof.report.formats.drawing import labelled
 from convproof.report.formats.html import fragment
+from convproof.report.pick import figures as pick_figures
 from convproof.report.pick.answer import in_short
-from convproof.report.pick.figures import draw_rates
 from convproof.report.pick.scores import score_table
 from convproof.report.study import compose as study_report
 from convproof.study.analysis.summary import median_edge
@@ -118,9 +118,8 @@ def pick(result: Any) -> list[d.Block]:
 
 
 def draw_pick(result: Any) -> Figure:
-    with c.canvas(height=3.2) as drawing:
-        draw_rates(result, drawing)
-        return labelled(drawing)
+    drawing: Figure = pick_figures.rates(result).images().drawing
+    return drawing
 
 
 def check(result: Any) -> list[d.Block]:

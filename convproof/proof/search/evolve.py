@@ -55,12 +55,12 @@ class Population:
         family = self.family
         count = min(most, family.generation)
         genes = self._children(count) if len(self.scores) else self._founders(count)
-        # The elite are tried again, since a twin can agree by luck with a score made of rounding.
-        genes = np.hstack([genes, self.genes])
+        # The best are tried again, since a twin can agree by luck with a score made of rounding.
+        genes, again = np.hstack([genes, self.genes]), min(_ELITE, max(4, count // 8))
         with np.errstate(all="ignore"):
-            scores, steps, reached = self._batch(genes[:, : count + _ELITE]).scores(self.rng)
-        scores = np.concatenate([scores, self.scores[_ELITE:]])
-        steps = np.concatenate([steps, self.steps[_ELITE:]])
+            scores, steps, reached = self._batch(genes[:, : count + again]).scores(self.rng)
+        scores = np.concatenate([scores, self.scores[again:]])
+        steps = np.concatenate([steps, self.steps[again:]])
         self.trials, self.reached = self.trials + count, max(self.reached, reached)
         self.generations += 1
         self.met += int((scores[:count] > BLURRED).sum())

@@ -1,5 +1,6 @@
 """Fold a setting's pages into one row per rate and one row per start."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,7 +18,8 @@ _QUANTILES = {"low": 0.05, "median": 0.5, "high": 0.95}
 def quantile(values: Floats, share: float = 0.5) -> float:
     """One of the values, so that infinities and grid points stay what they are. NaN is left out."""
     known = values[~np.isnan(values)]
-    return float(np.quantile(known, share, method="inverted_cdf")) if len(known) else np.nan
+    place = max(0, math.ceil(share * len(known)) - 1)
+    return float(np.partition(known, place)[place]) if len(known) else np.nan
 
 
 def interval(successes: Numbers, trials: int) -> tuple[Floats, Floats]:
