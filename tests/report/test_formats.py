@@ -11,6 +11,7 @@ from unittest import mock
 import matplotlib
 import pandas as pd
 import pytest
+from fontTools import subset
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -131,6 +132,7 @@ def test_figure_labels_are_plain_and_do_not_collide(limits, label):
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
     assert not any(tick.get_text() for tick in axes.get_xticklabels(minor=True))
     assert figure.images().pdf.startswith(b"%PDF") and b"Type3" not in figure.images().pdf
+    assert "GPOS" not in subset.Options().drop_tables  # the caller's own figures keep theirs
 
 
 WORDS = st.lists(st.text("abcé1.", min_size=1, max_size=12), max_size=9).map(" ".join)

@@ -1,4 +1,4 @@
-"""Matplotlib's part in a figure. No global state of it is touched, and no window is opened."""
+"""Matplotlib's part in a figure. Its settings are left as they were, and no window is opened."""
 
 import io
 import warnings
@@ -12,6 +12,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from convproof.report.formats.document import Images
 
 _DPI = 160
+_LAYOUT_TABLES = ["GDEF", "GPOS", "GSUB", "MATH", "kern"]
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -50,10 +51,28 @@ def images(drawing: figure.Figure) -> Images:
     with rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
         drawing.set_layout_engine(None)
     png = _png(drawing, _DPI)
-    drawing.savefig(
-        pdf, format="pdf", metadata=dict.fromkeys(["Creator", "Producer", "CreationDate"])
-    )
+    with _bare_fonts():
+        drawing.savefig(
+            pdf, format="pdf", metadata=dict.fromkeys(["Creator", "Producer", "CreationDate"])
+        )
     return Images(png, pdf.getvalue(), drawing)
+
+
+@contextmanager
+def _bare_fonts() -> Iterator[None]:
+    """A PDF places each glyph itself, so its fonts need no tables for that.
+
+    Cutting those down to the glyphs in use would take a third of a figure's time.
+    """
+    from fontTools.subset import Options
+
+    dropped = getattr(Options, "_drop_tables_default", [])
+    dropped += _LAYOUT_TABLES
+    try:
+        yield
+    finally:
+        for table in _LAYOUT_TABLES:
+            dropped.remove(table)
 
 
 def labelled(drawing: figure.Figure) -> figure.Figure:
