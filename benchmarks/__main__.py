@@ -61,13 +61,15 @@ def named(table: Table) -> Table:
 def tables() -> dict[str, Callable[[], Table]]:
     from benchmarks import commands, edges, training, workloads
 
+    against = training.against_peers
     return {
         "machine": machine,
-        "headline": lambda: named(training.headline()),
+        "headline": lambda: named(against(workloads.HEADLINE, compiled=True, floors=True)),
         "headline-avx2": headline_on_avx2,
-        "methods": lambda: named(training.against_jax(workloads.METHODS)),
-        "shapes": lambda: named(training.against_jax(workloads.SHAPES)),
-        "activations": lambda: named(training.against_jax(workloads.ACTIVATIONS)),
+        "methods": lambda: named(against(workloads.METHODS)),
+        "shapes": lambda: named(against(workloads.SHAPES, floors=True)),
+        "activations": lambda: named(against(workloads.ACTIVATIONS)),
+        "trainings": lambda: named(against(workloads.TRAININGS)),
         "threads": lambda: named(training.threads()),
         "edges": lambda: named(edges.edges()),
         "commands": lambda: named(commands.commands()),

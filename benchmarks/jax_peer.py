@@ -1,10 +1,11 @@
-"""Each method as `jit(vmap(...))` over runs."""
+"""Each method as `jit(vmap(...))` over runs, from Optax where that has it."""
 
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import optax
 import sympy as sp
 from jax import lax, tree
 
@@ -22,31 +23,69 @@ ACTIVATIONS = {
     "identity": lambda t: t,
     "t/sqrt(1 + t**2)": lambda t: t * lax.rsqrt(1 + t * t),
     "exp(-t**2)": lambda t: jnp.exp(-t * t),
-    "log(1 + exp(t))": jax.nn.softplus,
+    "relu": jax.nn.relu,
+    "gelu": lambda t: jax.nn.gelu(t, approximate=False),
+    "softplus": jax.nn.softplus,
     "atan(t)": jnp.arctan,
     "sin(t)": jnp.sin,
     "erf(t)": lax.erf,
+    "(1 + t**2)**(1/3)": lambda t: (1 + t * t) ** (1 / 3),
+}
+LIBRARY = peers.Library(jnp, jnp.asarray, lax.complex, jax.nn.logsumexp, ACTIVATIONS)
+OPTAX = {
+    "gradient-descent": optax.sgd,
+    "heavy-ball": lambda eta, b: optax.sgd(eta, momentum=b),
+    "adam": optax.adam,
 }
 
 
 def peer(load: Workload, form: str, watch: bool = False) -> batches.Peer:
     """It returns the final errors or, with `watch`, whether each run rose."""
-    error = peers.error_function(load, form, jnp.asarray, lax.complex, ACTIVATIONS)
+    error = peers.error_function(load, form, LIBRARY)
 
-    def evaluate(w: Any) -> tuple[Any, Any]:
-        value, gradient = jax.value_and_grad(error)(w)
+    def evaluate(w: Any, *some: peers.Samples) -> tuple[Any, Any]:
+        value, gradient = jax.value_and_grad(error)(w, *some)
         return value, tree.map(jnp.conj, gradient)
 
-    searches = isinstance(load.method, cp.ArmijoConjugateGradient)
-    train = (
-        _searching(load, error, evaluate) if searches else _constant(load, error, evaluate, watch)
-    )
+    if isinstance(load.method, cp.ArmijoConjugateGradient):
+        train = _searching(load, error, evaluate)
+    elif load.method.name in OPTAX and not watch:
+        train = _optimised(load, form, error, evaluate)
+    else:
+        train = _constant(load, error, evaluate, watch)
     return batches.Peer(form, jnp.asarray, jax.jit(jax.vmap(train)))
 
 
 def best(load: Workload, *forms: str, watch: bool = False) -> tuple[batches.Peer, int]:
     """The quickest of these forms, with its best batch."""
     return batches.best(load, batches.every(load, *(peer(load, form, watch) for form in forms)))
+
+
+def _optimised(load: Workload, form: str, error: Any, evaluate: Any) -> Callable[..., Any]:
+    everything, split = peers.samples(load, form, jnp.asarray), load.method.batches
+    orders = peers.orders(load) if split and split.shuffled else None
+
+    def train(w: Any, eta: Any) -> Any:
+        optimiser = OPTAX[load.method.name](eta, **load.method.method.numbers)
+
+        def update(carry: Any, some: peers.Samples) -> Any:
+            change, state = optimiser.update(evaluate(carry[0], some)[1], carry[1])
+            return (optax.apply_updates(carry[0], change), state), None
+
+        def epoch(carry: Any, order: Any) -> Any:
+            data = everything if order is None else tree.map(lambda x: x[order], everything)
+            whole = load.samples - load.samples % split.size if split else 0
+            if whole:
+                cut = tree.map(lambda x: x[:whole].reshape(-1, split.size, *x.shape[1:]), data)
+                carry, _ = lax.scan(update, carry, cut)
+            if whole < load.samples:
+                carry, _ = update(carry, tree.map(lambda x: x[whole:], data))
+            return carry, None
+
+        (w, _), _ = lax.scan(epoch, (w, optimiser.init(w)), orders, length=load.steps)
+        return error(w)
+
+    return train
 
 
 def _constant(load: Workload, error: Any, evaluate: Any, watch: bool) -> Callable[..., Any]:

@@ -4,16 +4,27 @@ Its form is "complex" (complex arrays) or "pairs" (real and imaginary arrays), o
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from benchmarks.workloads import Workload
 
 Layer = dict[str, Any]  # "w" and, with biases, "b": each a list of one array, or of two for pairs
+Samples = tuple[list[Any], list[Any]]  # inputs and targets, each likewise
+
+
+class Library(NamedTuple):
+    module: Any  # with where, sqrt and abs
+    array: Callable[[Any], Any]
+    join: Callable[[Any, Any], Any]  # a complex array of two real ones
+    logsumexp: Callable[[Any, int], Any]
+    activations: dict[str, Callable[[Any], Any]]
 
 
 def forms(load: Workload) -> tuple[str, ...]:
+    if load.method.name == "adam" and load.network.is_complex:
+        return ("pairs",)  # on complex arrays, Optax scales both parts of a weight alike
     return ("complex", "pairs") if load.network.is_complex else ("real",)
 
 
@@ -28,37 +39,66 @@ def parameters(load: Workload, form: str, array: Callable[[Any], Any], runs: sli
     return layers
 
 
-def error_function(
-    load: Workload,
-    form: str,
-    array: Callable[[Any], Any],
-    join: Callable[[Any, Any], Any],
-    activations: dict[str, Callable[[Any], Any]],
-) -> Callable[[list[Layer]], Any]:
-    """One run's half sum of squares. `join` makes a complex array of two real ones."""
-    network = load.network
-    inputs = _parts(load.data.inputs, form, array)
-    targets = _parts(_vector(load.data.targets), form, array)
-    functions = [activations[network.activation.text]] * len(network.hidden)
-    functions.append(activations[network.output_activation.text])
+def samples(load: Workload, form: str, array: Callable[[Any], Any]) -> Samples:
+    return _parts(load.data.inputs, form, array), _parts(_vector(load.data.targets), form, array)
 
-    def error(layers: list[Layer]) -> Any:
-        x = inputs
-        for layer, f in zip(layers, functions, strict=True):
+
+def orders(load: Workload) -> Any:
+    """The rows as each epoch sees them. All runs share these, and the peers get them for free."""
+    return np.array([load.method.batches.order(load.samples, 0, n) for n in range(load.steps)])
+
+
+def error_function(load: Workload, form: str, library: Library) -> Callable[..., Any]:
+    """One run's error on some samples, by default on all, with their share of the penalty."""
+    network, training = load.network, load.method
+    functions = [library.activations[network.activation.text]] * len(network.hidden)
+    functions.append(library.activations[network.output_activation.text])
+    splits = form == "complex" and network.kind == "split-complex"
+    everything = samples(load, form, library.array)
+
+    def reals(arrays: list[Any]) -> list[Any]:
+        return [p for x in arrays for p in (x.real, x.imag)] if form == "complex" else arrays
+
+    def error(layers: list[Layer], some: Samples = everything) -> Any:
+        x, targets = some
+        for i, (layer, f) in enumerate(zip(layers, functions, strict=True)):
             w = layer["w"]
+            if i and network.layers[i] == 1:
+                x = [part[:, None] for part in x]
             if form == "pairs":
                 x = [x[0] @ w[0] - x[1] @ w[1], x[0] @ w[1] + x[1] @ w[0]]
             else:
                 x = [x[0] @ w[0]]
             if "b" in layer:
                 x = [part + bias for part, bias in zip(x, layer["b"], strict=True)]
-            x = [join(f(x[0].real), f(x[0].imag))] if form == "complex" else [f(u) for u in x]
-        residuals = [output - target for output, target in zip(x, targets, strict=True)]
-        if form == "complex":
-            residuals = [residuals[0].real, residuals[0].imag]
-        return 0.5 * sum((r * r).sum() for r in residuals)
+            if form == "pairs" and network.kind == "complex":
+                whole = f(library.join(*x))
+                x = [whole.real, whole.imag]
+            else:
+                x = [library.join(f(x[0].real), f(x[0].imag))] if splits else [f(u) for u in x]
+        if training.loss.is_squared:
+            residuals = reals([y - target for y, target in zip(x, targets, strict=True)])
+            total = 0.5 * sum((r * r).sum() for r in residuals)
+        else:
+            one = network.layers[-1] == 1
+            scale = library.activations["softplus"](x[0]) if one else library.logsumexp(x[0], 1)
+            total = scale.sum() - (x[0] * targets[0]).sum()
+        if training.penalty:
+            weights = reals([w for layer in layers for parts in layer.values() for w in parts])
+            terms = sum(_penalty(load, library.module, w).sum() for w in weights)
+            total = total + len(targets[0]) / load.samples * terms
+        return total
 
     return error
+
+
+def _penalty(load: Workload, xp: Any, x: Any) -> Any:
+    """λx², or else the smoothed L1/2 penalty."""
+    if not load.method.formula_penalty:
+        return load.method.decay * x * x
+    lam, a = (load.method.penalty.numbers[name] for name in ("lam", "a"))
+    quartic = 3 * a / 8 + x * x * (3 / (4 * a) - x * x * (1 / (8 * a**3)))
+    return lam * xp.sqrt(xp.where(xp.abs(x) < a, quartic, xp.abs(x)))
 
 
 def _vector(values: Any) -> Any:

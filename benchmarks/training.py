@@ -3,12 +3,13 @@
 import math
 from dataclasses import replace
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
 from benchmarks import peers, workloads
-from benchmarks.batches import Peer, with_batch
+from benchmarks.batches import with_batch
 from benchmarks.timing import Table, cores, duration, race
 from benchmarks.workloads import Workload
 from convproof.base.checks import Floats
@@ -16,7 +17,9 @@ from convproof.engine.simd import elementary  # noqa: F401  (it gives tanh its m
 from convproof.engine.simd.buffers import aligned_zeros, tiles_at
 from convproof.engine.simd.lanes import TILE, fma
 
+HEADER = ["Workload", "convproof", "JAX (batch)", "PyTorch (batch)", "Lead"]
 _LOOPS = 2_000_000
+_CONTENDS = 2  # PyTorch trains in full unless its trial took this many times as long as JAX's
 
 
 @njit
@@ -43,42 +46,58 @@ def unit_costs() -> tuple[float, float]:
     return adds / (3 * _LOOPS * TILE.count), tanhs / (_LOOPS * TILE.count)
 
 
-def _against(load: Workload, ways: list[tuple[Peer, int]]) -> list[float]:
-    """Our time and then theirs. It is an error if their final errors differ from ours."""
-    others = [peer.loop(load, batch) for peer, batch in ways]
-    times, (ours, *theirs) = race([load.train, *others], rounds=3)
-    for errors in theirs:
-        np.testing.assert_allclose(errors, ours, rtol=1e-8, atol=1e-15, err_msg=str(load))
-    return [time / (load.runs * load.steps) for time in times]
+class Times(NamedTuple):
+    """Seconds per run and step, with the peers' best batches. PyTorch lacks some methods."""
+
+    ours: float
+    peers: list[tuple[float, int]]
+
+    @property
+    def lead(self) -> float:
+        return min(self.peers)[0] / self.ours
+
+    def cells(self) -> list[str]:
+        theirs = [with_batch(*peer) for peer in self.peers]
+        return [duration(self.ours), *[*theirs, "–"][:2], f"{self.lead:.1f}×"]
 
 
-def headline() -> Table:
+def measure(load: Workload, compiled: bool = False) -> Times:
+    """It is an error if the peers' final errors differ from ours."""
     from benchmarks import jax_peer, torch_peer
 
-    table = [["Workload", "convproof", "JAX (batch)", "PyTorch (batch)", "Ratio"]]
-    table[0] += ["Multiply-adds, of peak", "Of the floor"]
+    ways, trailing, count = [jax_peer.best(load, *peers.forms(load))], [], load.runs * load.steps
+    if load.method.name in torch_peer.METHODS:
+        peer, batch, trial = torch_peer.best(load, ways[0][1], compiled)
+        if compiled or trial * load.steps < _CONTENDS * ways[0][0].trial(load, ways[0][1]):
+            ways.append((peer, batch))
+        else:
+            trailing.append((trial, batch))
+    others = [peer.loop(load, batch) for peer, batch in ways]
+    (ours, *theirs), (errors, *results) = race([load.train, *others], rounds=3)
+    for result in results:
+        np.testing.assert_allclose(result, errors, rtol=1e-8, atol=1e-15, err_msg=str(load))
+    raced = [(time / count, batch) for time, (_, batch) in zip(theirs, ways, strict=True)]
+    return Times(ours / count, raced + trailing)
+
+
+def floor(load: Workload) -> float:
+    """The seconds that a step's multiply-adds and tanh values would take alone."""
     add, tanh = unit_costs()
-    for load in workloads.HEADLINE:
-        jax = jax_peer.best(load, *peers.forms(load))
-        ways = [jax, torch_peer.best(load, promising=jax[1])]
-        ours, *theirs = _against(load, ways)
-        adds = add * load.multiply_adds
-        floor = adds + tanh * load.samples * load.network.parts * sum(load.network.layers[1:])
-        times = [with_batch(time, batch) for time, (_, batch) in zip(theirs, ways, strict=True)]
-        shares = f"{adds / ours:.0%}", f"{floor / ours:.0%}"
-        table.append([str(load), duration(ours), *times, f"**{min(theirs) / ours:.1f}×**", *shares])
-    return table
+    network = load.network
+    layers = [
+        (network.activation, sum(network.hidden)),
+        (network.output_activation, network.layers[-1]),
+    ]
+    tanhs = sum(units for f, units in layers if f.text == "tanh")
+    return add * load.multiply_adds + tanh * tanhs * load.samples * network.parts
 
 
-def against_jax(loads: list[Workload]) -> Table:
-    from benchmarks import jax_peer
-
-    table = [["Workload", "convproof", "JAX (batch)", "Ratio"]]
+def against_peers(loads: list[Workload], compiled: bool = False, floors: bool = False) -> Table:
+    table = [[*HEADER, *["Floor"] * floors]]
     for load in loads:
-        way = jax_peer.best(load, *peers.forms(load))
-        ours, theirs = _against(load, [way])
-        ratio = f"{theirs / ours:.1f}×"
-        table.append([str(load), duration(ours), with_batch(theirs, way[1]), ratio])
+        table.append(
+            [str(load), *measure(load, compiled).cells(), *[duration(floor(load))] * floors]
+        )
     return table
 
 

@@ -31,7 +31,12 @@ class Workload:
             values = rng.uniform(-1, 1, (self.samples, columns * self.network.parts))
             return self.network.from_components(values)
 
-        return cp.Dataset(draw(layers[0]), 0.8 * draw(layers[-1]))
+        inputs, targets = draw(layers[0]), 0.8 * draw(layers[-1])
+        if not self.method.loss.is_squared:  # classes
+            targets = 1.0 * (
+                targets == targets.max(1, keepdims=True) if layers[-1] > 1 else targets > 0
+            )
+        return cp.Dataset(inputs, targets)
 
     @cached_property
     def starts(self) -> Numbers:
@@ -60,14 +65,15 @@ class Workload:
             self.method,
             eta=self.eta,
             weights=self.starts,
-            steps=self.steps,
+            epochs=self.steps,
             threads=threads,
         )
         return runs.table["error_end"].to_numpy()
 
     def __str__(self) -> str:
         shape = "-".join(map(str, self.network.layers))
-        return f"{self.name}: {shape}, Q = {self.samples:,}, {self.runs:,} × {self.steps:,} steps"
+        length = f"{self.runs:,} × {self.steps:,} {'epochs' if self.method.batches else 'steps'}"
+        return f"{self.name}: {shape}, Q = {self.samples:,}, {length}"
 
 
 SMALL = Workload("small", cp.Network((1, 3, 1)), 4, 2048, 2000, xor=True)
@@ -104,6 +110,7 @@ SHAPES = [
     Workload("many outputs", _real(13, 16, 10), 178, 128, 100),
     Workload("very wide", _real(64, 256, 1), 200, 16, 20),
     Workload("large", _real(784, 128, 10), 500, 8, 5),
+    Workload("square", _real(60, 60, 1), 200, 32, 50),
     Workload("few samples", _real(30, 30, 1), 24, 64, 300),
     Workload("one run, small", SMALL.network, 4, 1, 100_000, xor=True),
     Workload("one run", MEDIUM.network, 128, 1, 5000),
@@ -123,9 +130,33 @@ ACTIVATIONS = [
         "identity",
         "t/sqrt(1 + t**2)",
         "exp(-t**2)",
-        "log(1 + exp(t))",
+        "relu",
+        "gelu",
+        "softplus",
         "atan(t)",
         "sin(t)",
         "erf(t)",
+        "(1 + t**2)**(1/3)",
     )
+] + [
+    replace(MEDIUM, name="fully complex tanh", network=cp.Network((5, 10, 1), "complex"), steps=50)
+]
+
+_PARTS = {
+    "Adam": cp.Training("adam"),
+    "smoothed L1/2": cp.Training(penalty="smoothed-l1-2"),
+    "online": cp.Training(batches={"size": 1}),
+    "online, shuffled": cp.Training(batches={"size": 1, "order": "shuffled"}),
+    "batches of 32": cp.Training(batches={"size": 32}),
+    "batches of 32, shuffled": cp.Training(batches={"size": 32, "order": "shuffled"}),
+}
+_CLASSES = cp.Training(loss="cross-entropy")
+TRAININGS = [
+    replace(base, name=f"{name}, {base.name}", method=training, steps=steps // cost)
+    for name, training in _PARTS.items()
+    for cost in [5 if "online" in name else 1]
+    for base, steps in ((SHAPES[0], 200), (MEDIUM, 100))
+] + [
+    Workload("cross-entropy", _real(*layers, output_activation="identity"), *sizes, _CLASSES)
+    for layers, *sizes in (((4, 8, 3), 150, 256, 100), ((13, 16, 10), 178, 128, 50))
 ]
