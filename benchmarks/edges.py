@@ -10,13 +10,14 @@ import convproof as cp
 from benchmarks import jax_peer, peers
 from benchmarks.batches import with_batch
 from benchmarks.timing import Table, duration, race
-from benchmarks.workloads import SMALL
+from benchmarks.workloads import SMALL, every_step
 from convproof.base.checks import Floats
 
 LOAD = replace(SMALL, runs=1000)
 RATES, PRECISION = np.geomspace(1e-4, 3, 64), 1e-3
 
 
+@every_step
 def _ours() -> Floats:
     options = {"steps": LOAD.steps, "precision": PRECISION, "threads": 1}
     found = cp.find_edges(LOAD.network, LOAD.data, eta=RATES, weights=LOAD.starts, **options)

@@ -18,7 +18,7 @@ import convproof as cp
 from benchmarks import peers
 from benchmarks.batches import with_batch
 from benchmarks.timing import duration, race
-from benchmarks.workloads import MEDIUM, SMALL, WIDE, Workload
+from benchmarks.workloads import MEDIUM, SMALL, WIDE, Workload, every_step
 from convproof.base.checks import Floats
 
 AGREEMENT = 1e-10
@@ -26,6 +26,7 @@ CHECKED = 64  # runs, spread over the rates, that the CPU trains too
 LOADS = [replace(SMALL, runs=262_144), replace(MEDIUM, runs=65_536), replace(WIDE, runs=16_384)]
 
 
+@every_step
 def final_errors(load: Workload, device: str, part: slice = slice(None)) -> Floats:
     chosen = {"eta": load.eta[part], "weights": load.starts[part], "steps": load.steps}
     runs = cp.train(load.network, load.data, load.method, **chosen, device=device)

@@ -22,6 +22,7 @@ KINDS = [
     ("real", "gelu", "sin(t)", "squared"),
     ("real", "relu", "identity", "cross-entropy"),
 ]
+LINEAR = [(kind, "linear", "identity", "squared") for kind in ("real", "split-complex")]
 
 
 def edge(ionosphere=None):
@@ -39,18 +40,21 @@ def edge(ionosphere=None):
 
 
 def soundness(runs="10000"):
-    rng, rounds = np.random.default_rng(1), -(-int(runs) // (8 * len(KINDS) * 2))
-    for (kind, f, g, loss), decay in product(KINDS, (0.0, 0.01)):
-        found = []
+    cases = [*product(KINDS, ("networks", "matrices")), *product(LINEAR, ["auto"])]
+    rng, rounds = np.random.default_rng(1), -(-int(runs) // (8 * len(cases) * 2))
+    for ((kind, f, g, loss), layout), decay in product(cases, (0.0, 0.01)):
+        found, training = [], cp.Training(loss=loss, penalty=decay)
         for _ in range(rounds):
-            problem = exact_descent.hard_problem(rng, kind, f, g, loss != "squared")
-            training = cp.Training(loss=loss, penalty=decay)
-            found.append(exact_descent.check(*problem[:2], training, *problem[2:]))
+            if f == "linear":
+                net, data, *runs = exact_descent.linear_problem(rng, kind)
+            else:
+                net, data, *runs = exact_descent.hard_problem(rng, kind, f, g, loss != "squared")
+            found.append(exact_descent.check(net, data, training, *runs, layout=layout))
         share, proved = np.max(found, axis=0)[0], int(np.sum(found, axis=0)[1])
         assert share <= 1
         print(
-            f"{kind}, {f}, {g}, {loss}, penalty {decay}: {8 * rounds:,} runs, {proved:,} steps "
-            f"proved; rounding took at most {share:.3f} of τ"
+            f"{kind}, {f}, {g}, {loss}, {layout}, penalty {decay}: {8 * rounds:,} runs, "
+            f"{proved:,} steps proved; rounding took at most {share:.3f} of τ"
         )
 
 

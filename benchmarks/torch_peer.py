@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import torch
@@ -119,7 +120,7 @@ def _peer(load: Workload, form: str, step: Step) -> batches.Peer:
     def train(w: Any, eta: Any) -> Any:
         kept = METHODS.index(load.method.name)
         state = tuple(tree_map(torch.zeros_like, w) if i < kept else () for i in range(2))
-        for n, some in enumerate((x for n in range(load.steps) for x in epoch(n)), 1):
+        for n, some in enumerate(chain.from_iterable(map(epoch, range(load.steps))), 1):
             w, state = step(w, state, eta, some, n * counts)
         return errors(w).numpy()
 

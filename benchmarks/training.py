@@ -14,11 +14,12 @@ from benchmarks.timing import Table, cores, duration, race
 from benchmarks.workloads import Workload
 from convproof.base.checks import Floats
 from convproof.engine.simd import elementary  # noqa: F401  (it gives tanh its meaning on vectors)
-from convproof.engine.simd.buffers import aligned_zeros, tiles_at
-from convproof.engine.simd.lanes import TILE, fma
+from convproof.engine.simd.buffers import aligned_zeros, view
+from convproof.engine.simd.lanes import WIDTH, fma
 
 HEADER = ["Workload", "convproof", "JAX (batch)", "PyTorch (batch)", "Lead"]
-_LOOPS = 2_000_000
+_LOOPS, _TILE = 2_000_000, 4  # registers
+tiles_at = view(_TILE)
 _CONTENDS = 2  # PyTorch trains in full unless its trial took this many times as long as JAX's
 
 
@@ -43,7 +44,7 @@ def unit_costs() -> tuple[float, float]:
     """Seconds for one multiply-add and for one tanh, in loops that do nothing else."""
     memory = aligned_zeros(64)
     (adds, tanhs), _ = race([partial(_multiply_adds, memory), partial(_tanhs, memory)])
-    return adds / (3 * _LOOPS * TILE.count), tanhs / (_LOOPS * TILE.count)
+    return adds / (3 * _LOOPS * _TILE * WIDTH), tanhs / (_LOOPS * _TILE * WIDTH)
 
 
 class Times(NamedTuple):

@@ -3,11 +3,15 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
+from unittest.mock import patch
 
 import numpy as np
 
 import convproof as cp
 from convproof.base.checks import Floats, Numbers
+
+# The peers make every step, so runs at a fixed point must do so too.
+every_step = patch("convproof.engine.planning.repeats_itself", lambda training: False)
 
 
 @dataclass(frozen=True)
@@ -57,11 +61,14 @@ class Workload:
         sizes = [a * b * self.network.parts**2 for a, b in pairwise(self.network.layers)]
         return self.samples * (3 * sum(sizes) - sizes[0])
 
+    @every_step
     def train(self, threads: int = 1) -> Floats:
         """The final errors, through the public interface and with the monitor on."""
+        # A linear model's factor is kept with its data set, and must be paid for in every call.
+        data = self.data if self.network.hidden else cp.Dataset(self.data.inputs, self.data.targets)
         runs = cp.train(
             self.network,
-            self.data,
+            data,
             self.method,
             eta=self.eta,
             weights=self.starts,
@@ -112,6 +119,8 @@ SHAPES = [
     Workload("large", _real(784, 128, 10), 500, 8, 5),
     Workload("square", _real(60, 60, 1), 200, 32, 50),
     Workload("few samples", _real(30, 30, 1), 24, 64, 300),
+    Workload("one layer", _real(64, 1), 1001, 256, 20),
+    Workload("three samples", _real(50, 80, 40, 2), 3, 16, 200),
     Workload("one run, small", SMALL.network, 4, 1, 100_000, xor=True),
     Workload("one run", MEDIUM.network, 128, 1, 5000),
     Workload("one run, wide", WIDE.network, 351, 1, 500),
@@ -159,4 +168,17 @@ TRAININGS = [
 ] + [
     Workload("cross-entropy", _real(*layers, output_activation="identity"), *sizes, _CLASSES)
     for layers, *sizes in (((4, 8, 3), 150, 256, 100), ((13, 16, 10), 178, 128, 50))
+]
+TRAININGS += [
+    Workload(
+        "cross-entropy, one layer",
+        _real(64, 10, output_activation="identity"),
+        1001,
+        64,
+        10,
+        _CLASSES,
+    ),
+    Workload("online, wide", _real(64, 32, 10), 201, 64, 2, _PARTS["online"]),
+    Workload("online, one run", _real(64, 32, 10), 201, 1, 100, _PARTS["online"]),
+    Workload("online, one run, deep", _real(40, 100, 60, 5), 201, 1, 30, _PARTS["online"]),
 ]

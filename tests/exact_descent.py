@@ -64,9 +64,23 @@ def hard_problem(rng, kind, activation, output, cross_entropy):
     return net, cp.Dataset(inputs, targets), starts, 10 ** rng.uniform(-4, 0.5, 8) / size**2
 
 
-def check(net, data, training, starts, eta, steps=5):
+def linear_problem(rng, kind):
+    """Columns of very different sizes, some nearly equal, and starts beside the best fit."""
+    net = cp.Network(rng.integers(1, 5, 2), kind, "tanh", "identity", bias=bool(rng.integers(2)))
+    shape = rng.choice([18, 45, 1100], p=[0.45, 0.45, 0.1]), net.layers[0] * net.parts
+    inputs = net.from_components(rng.normal(size=shape) * 10 ** rng.uniform(-3, 3, shape[1]))
+    inputs[:, -1] = inputs[:, 0] + inputs[:, -1] * rng.choice([1, 1e-9])
+    starts = net.initial_weights(rng.integers(2**32, size=8), 10 ** rng.uniform(-2, 2))
+    targets = cp.predict(net, starts[0], inputs)
+    targets += rng.normal(size=targets.shape) * rng.choice([0, 1e-6, 1])
+    starts[1:5] = starts[0] + starts[1:5] * 10 ** rng.uniform(-17, -5, (4, 1))
+    edge = 2 / (np.linalg.norm(inputs, 2) ** 2 + len(inputs) * net.bias)
+    return net, cp.Dataset(inputs, targets), starts, edge * 10 ** rng.uniform(-3, 0.5, 8)
+
+
+def check(net, data, training, starts, eta, steps=5, layout="auto"):
     """The largest share of τ that rounding took, and the steps proved."""
-    job = make_job(net, data, training, steps=0, threads=1)
+    job = make_job(net, data, training, steps=0, threads=1, layout=layout)
     components, path, shares = net.to_components(starts), [], [0.0]
     before, ctx.prec = ctx.prec, 300
     try:
@@ -81,7 +95,8 @@ def check(net, data, training, starts, eta, steps=5):
             ):
                 if np.isfinite(tau + computed):
                     shares.append(float(abs(exact - computed).upper()) / tau)
-        table = cp.train(net, data, training, eta=eta, weights=starts, epochs=steps).table
+        options = {"eta": eta, "weights": starts, "epochs": steps, "layout": layout}
+        table = cp.train(net, data, training, **options).table
         for run, row in table.iterrows():
             rises = [path[n + 1][run] - path[n][run] for n in range(row["steps"])]
             assert all(rise < 0 for rise in rises[: row["proved_steps"]])

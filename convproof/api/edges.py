@@ -11,7 +11,6 @@ from convproof.report.output.folder import Folder, check_out
 from convproof.study.analysis.edge_table import Edges
 from convproof.study.file.spec import Source, read_study
 from convproof.study.findings.stored_edges import edge_table
-from convproof.study.sweep.keys import revision_of
 from convproof.study.sweep.store import open_store
 from convproof.study.sweep.sweeper import Sweeper
 from convproof.study.sweep.tasks import Local
@@ -34,7 +33,7 @@ def study_edges(
     check_out(out)
     job = study_job("edges", study, parsed)
     folder = None if out is None else Folder(out, job, [_FILE], progress)
-    store = open_store(folder.reserve() if folder else None, revision_of(parsed), progress=progress)
+    store = open_store(folder.reserve() if folder else None, progress=progress)
     with store.locked():
         table = edge_table(parsed, Sweeper(store, trainer), progress)
         if folder:

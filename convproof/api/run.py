@@ -16,7 +16,6 @@ from convproof.study.file.spec import Source, Study, read_study
 from convproof.study.findings.result import StudyResult, carry_out, plan
 from convproof.study.findings.stored_proofs import complete
 from convproof.study.sweep import snapshot
-from convproof.study.sweep.keys import revision_of
 from convproof.study.sweep.store import STORE, Store, open_store
 from convproof.study.sweep.sweeper import Sweeper
 from convproof.study.sweep.tasks import Local
@@ -47,7 +46,7 @@ def run_study(
 
         require_gpu()
     folder = None if out is None else _folder(out, study_job("run", source, study), study, progress)
-    store = open_store(folder.reserve() if folder else None, revision_of(study), device, progress)
+    store = open_store(folder.reserve() if folder else None, device, progress)
     if folder:
         snapshot.check(store)
     result = plan(study, Sweeper(store, trainer))

@@ -117,7 +117,7 @@ class Objective:
         if not isinstance(self.penalty, int):
             error = add_decay(self.penalty * self.share, weights, gradient, error)
         if self.wiring.has_term:
-            buffers = weights, gradient, list(gradient)
+            buffers = weights, gradient, list(self.members)
             error = error + add_terms(self.wiring, self.members, self.share, *buffers, self.zero)[0]
         return Point(weights, error, gradient, fit)
 

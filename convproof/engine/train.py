@@ -16,6 +16,7 @@ from convproof.base.progress import SILENT, Progress, check_progress
 from convproof.base.shown import Drawn
 from convproof.engine import verdicts
 from convproof.engine.launch import Job
+from convproof.engine.planning import count_points
 from convproof.engine.simd import layouts
 from convproof.engine.simd.layouts import LAYOUTS
 from convproof.model.dataset import Dataset
@@ -247,7 +248,10 @@ def _check_count(job: Job, runs: int) -> None:
     limits.refuse_above(limits.RUNS, runs, "runs", "Use fewer in one call.")
     limits.refuse_above(limits.STORED, runs * size, "weights in all", "Use fewer runs.")
     limits.refuse_above(
-        limits.STORED, 5 * runs * job.points, "numbers of history", "Keep it less often."
+        limits.STORED,
+        5 * runs * count_points(job.steps, job.every),
+        "numbers of history",
+        "Keep it less often.",
     )
 
 

@@ -1,11 +1,21 @@
 """Bounds on matrices in float64, under the rules of `ball_arrays`. LAPACK only proposes."""
 
 import math
+from functools import cache
+from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from convproof.base.checks import Floats
 from convproof.formula.ball_arrays import BallArray, U, norm_above, raised
+
+_libraries = cache(ThreadpoolController)
+
+
+def one_blas_thread() -> Any:
+    """A context in which the order of BLAS's sums does not depend on the number of cores."""
+    return _libraries().limit(limits=1, user_api="blas")
 
 
 def spectral_norm_above(matrix: BallArray) -> float:

@@ -44,7 +44,7 @@ def loops(rule: Rule, apart: bool = False) -> Loops:
     On plain floats the compiler regroups a sum into vectors, in a way that depends on what else is
     in its loop. Alone, a sum has the same bits in every method.
     """
-    printer, (d, t, *search) = _LoopPrinter(rule), rule.program.results
+    printer, (d, t, *search) = _LoopPrinter(rule, in_method=True), rule.program.results
     steepest = rule.is_steepest and rule.reads("kept") <= {"t"}
     stores = [(printer.memory(("last", k)) + " = {}", i) for k, i in enumerate(rule.state)]
     stores += [("d[i] = {}", d)] * (not steepest)
@@ -70,7 +70,8 @@ def procedure(
 
 
 class _LoopPrinter:
-    def __init__(self, rule: Rule, offset: int = 0) -> None:
+    def __init__(self, rule: Rule, offset: int = 0, in_method: bool = False) -> None:
+        self.in_method = in_method
         self.rule, self.steps, self.shapes = rule, rule.program.steps, rule.shapes
         self.slots = {step: offset + slot for slot, step in enumerate(rule.fixed)}
         # The memory holds the cells, and then a column for each kept line and each fold by groups.
@@ -195,6 +196,13 @@ class _LoopPrinter:
         values = [f"v{k}" for k in operands]
         if name == "item":
             return f"{values[0]}[{constants[0]}]"
+        if (
+            name == "div"
+            and self.in_method
+            and not self._is_single(i)
+            and self._is_single(operands[1])
+        ):
+            return "op.div({}, {})".format(*values)
         if name in ("f", "g", *CONDITIONS) and all(self.shapes[k] == Shape.FIXED for k in operands):
             values[0] += " + at.zero"  # so that it fills the lanes
         return _SIGNS.get(name, f"op.{name}({', '.join(['{}'] * len(values))})").format(*values)

@@ -111,9 +111,12 @@ def test_a_store_of_format_1_gives_its_report_with_no_training(old, no_training)
     pd.testing.assert_frame_equal(pd.read_csv(old / "runs.csv")[list(kept)], kept, check_exact=True)
 
 
-def test_a_store_of_format_1_still_serves_its_study(old, no_training):
-    for setting in read_study(old / "study.toml").settings:
-        assert sweep(old / "store", setting)[1] == []
+def test_a_store_of_format_1_keeps_its_runs_beside_those_of_a_later_engine(old):
+    before = {path: path.read_bytes() for path in chunk_files(old)}
+    assert convproof("run", old / "study.toml", "--out", old).code == 0
+    assert before and all(path.read_bytes() == content for path, content in before.items())
+    kept = pd.read_csv(old / "errors.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(old / "runs.csv")[list(kept)], kept, rtol=1e-10)
 
 
 def test_a_store_from_a_later_release_is_left_alone(old):

@@ -14,6 +14,7 @@ import pytest
 from numba import typeof
 
 import convproof as cp
+from convproof.engine.planning import plan_for, work_for
 from convproof.engine.train import make_job
 from convproof.hooks import dot, sqrt
 from tests.engine.cuda_cases import CASES, EVERYTHING, PARTS, train
@@ -83,9 +84,9 @@ def test_every_rule_and_function_compiles_to_ptx(monkeypatch, network, method):
 
     card = SimpleNamespace(compute_capability=(9, 0))
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: card)
-    job = make_job(network, XOR, method, steps=1, threads=1)
-    plan = grid.for_one_lane(job._plan(1), network, XOR)
-    work = job._work(plan, np.zeros((1, 12)), np.ones(1))
+    job = make_job(network, XOR, method, steps=1, threads=1, device="cuda")
+    plan = plan_for(job, job.layout_for(1))
+    work = work_for(plan, np.zeros((1, 12)), np.ones(1))
     signature = tuple(map(typeof, [*grid.arguments(plan, work, grid.WARP, np.array), 1]))
     entry = job._gpu_kernel().py_func
     ptx, _ = compiler.cuda.compile_ptx(entry, signature, cc=card.compute_capability)

@@ -13,24 +13,25 @@ from tests.problems import XOR, XOR_NET
 
 
 @pytest.mark.parametrize(
-    ("kind", "activation", "output", "loss"),
+    ("kind", "activation", "output", "loss", "layout"),
     [
-        ("split-complex", "tanh", "tanh", "squared"),
-        ("real", "tanh", "identity", "squared"),
-        ("real", "log(1 + exp(t)) - log(2)", "identity", "squared"),
-        ("real", "tanh", "identity", "cross-entropy"),
+        ("split-complex", "tanh", "tanh", "squared", "networks"),
+        ("real", "tanh", "identity", "squared", "networks"),
+        ("real", "tanh", "identity", "squared", "matrices"),
+        ("real", "log(1 + exp(t)) - log(2)", "identity", "squared", "networks"),
+        ("real", "tanh", "identity", "cross-entropy", "networks"),
     ],
 )
 def test_300_bits_contradict_no_bound_and_catch_one_that_is_too_small(
-    kind, activation, output, loss
+    kind, activation, output, loss, layout
 ):
     rng, found = np.random.default_rng(0), []
-    for turn in range(12):
+    for turn in range(60):
         net, data, starts, eta = exact_descent.hard_problem(
             rng, kind, activation, output, loss != "squared"
         )
         training = cp.Training(loss=loss, penalty=0.01 * (turn % 2))
-        found.append(exact_descent.check(net, data, training, starts, eta))
+        found.append(exact_descent.check(net, data, training, starts, eta, layout=layout))
     share, proved = np.max(found, axis=0)[0], np.sum(found, axis=0)[1]
     assert proved > 100
     assert 1e-3 < share <= 1  # so a τ of a thousandth of this one would fail

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numba import njit
 
-from convproof.engine.simd.buffers import aligned_zeros, lanes_at
+from convproof.engine.simd.buffers import aligned_zeros, rows_from
 from convproof.engine.simd.elementary import logistic
 from convproof.engine.simd.lanes import WIDTH
 
@@ -31,7 +31,7 @@ SEAMS["cos"] = SEAMS["sin"]
 
 @njit(error_model="numpy")
 def _apply(memory, rows):
-    values = lanes_at(memory, 0, 9 * rows)
+    values = rows_from(memory, 0, 9 * rows)
     for i in range(rows):
         x = values[i]
         values[rows + i], values[2 * rows + i] = math.tanh(x), math.exp(x)
@@ -70,6 +70,38 @@ def test_as_accurate_as_the_proofs_assume(name):
     in_ulp, relative = worst_errors(name, 1500)
     assert in_ulp <= 4
     assert relative <= 8
+
+
+@njit(error_model="numpy")
+def _raise(memory, rows):
+    values = rows_from(memory, 0, 2 * rows)
+    for i in range(rows):
+        values[i] = values[i] ** values[rows + i]
+
+
+def powers(x, c):
+    memory = aligned_zeros(2 * len(x) // WIDTH)
+    memory.reshape(2, -1)[:] = x, c
+    _raise(memory, len(x) // WIDTH)
+    return memory.reshape(2, -1)[0]
+
+
+def test_a_power_is_as_accurate():
+    rng = np.random.default_rng(3)
+    x = 10 ** (rng.uniform(-1, 1, 8000) * rng.choice([0.2, 2, 90], 8000))
+    c = rng.uniform(-1, 1, 8000) * rng.choice([1, 3.3], 8000)
+    with mpmath.workprec(100):
+        misses = [
+            abs(y / mpmath.mpf(a) ** b - 1) for a, b, y in zip(x, c, powers(x, c), strict=True)
+        ]
+    assert max(misses) <= 8 * 2.0**-53
+
+
+def test_rare_powers_are_the_c_librarys():
+    rare = [0.0, -2.0, np.inf, np.nan, 1e-200, 1e200, 1.0, 7.0]
+    x, c = (grid.ravel() for grid in np.meshgrid(rare, [0.0, 0.3, -1.5, 3.0, 400.5, np.nan]))
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(powers(x, c), x**c, rtol=1e-15)
 
 
 def test_limits_and_nan():

@@ -1,4 +1,4 @@
-"""Large networks, which a thread holds one at a time."""
+"""Networks that a thread holds one at a time."""
 
 import numpy as np
 import pandas as pd
@@ -6,32 +6,45 @@ import pytest
 
 import convproof as cp
 from convproof.engine.kernel.feeder import Cursor
-from convproof.engine.kernel.memory import GRADIENT
-from convproof.engine.simd.layouts import choose
+from convproof.engine.kernel.memory import ORDER
+from convproof.engine.planning import plan_for, work_for
+from convproof.engine.simd.buffers import aligned_zeros
 from convproof.engine.simd.pool import Worker
 from convproof.engine.train import make_job
 from tests.naive import Naive
 from tests.problems import random_data
 
 REAL = cp.Network((70, 41, 34, 2), "real", "tanh", "identity", True)
-# Rows of one, two and three past a whole group or panel, sums of several chunks, and tiny ones.
-NETWORKS = [
-    (REAL, 33),
-    (cp.Network((200, 10, 1), "real", "tanh", "identity"), 5),
-    (cp.Network((1, 1, 1), "real", "tanh", "identity", True), 1),
-    (cp.Network((16, 9, 100, 11), bias=True), 17),
-    (cp.Network((33, 3)), 64),
-]
 
 
-@pytest.mark.parametrize(("net", "samples"), NETWORKS, ids=str)
-def test_agrees_with_the_naive_trainer(net, samples):
-    data, starts, eta = random_data(net, samples), net.initial_weights([0, 1], 0.1), 0.01 / samples
-    runs = cp.train(net, data, eta=eta, weights=starts, steps=50, layout="matrices")
-    for start, final, error in zip(starts, runs.weights, runs.table["error_end"], strict=True):
-        path, errors, _ = Naive.of(net, data).descend(start, eta, 50)
-        np.testing.assert_allclose(final, path[-1], rtol=0, atol=1e-10)
-        assert error == pytest.approx(errors[-1], rel=1e-10)
+def drawn(rng, kind, output):
+    """Widths of every remainder, over a group of units and over a panel."""
+    layers = np.exp(rng.uniform(0, 4.3, rng.integers(3, 6))).astype(int)
+    return cp.Network(layers, kind, "tanh", output, bias=bool(rng.integers(2)))
+
+
+def is_alone(net, data, runs=1):
+    return make_job(net, data, cp.Training(), steps=1, threads=2).layout_for(runs).alone
+
+
+@pytest.mark.parametrize(
+    ("kind", "output", "counts"),
+    [("real", "identity", [1, 5, 8, 33, 40, 79]), ("split-complex", "tanh", [17, 20, 24, 45])],
+)
+def test_drawn_shapes_agree_with_the_naive_trainer(kind, output, counts):
+    rng = np.random.default_rng(0)
+    for samples in counts * 8:
+        net = drawn(rng, kind, output)
+        data, starts, eta = (
+            random_data(net, samples),
+            net.initial_weights([0, 1], 0.2),
+            0.01 / samples,
+        )
+        runs = cp.train(net, data, eta=eta, weights=starts, steps=5, layout="matrices", threads=1)
+        for start, final, error in zip(starts, runs.weights, runs.table["error_end"], strict=True):
+            path, errors, _ = Naive.of(net, data).descend(start, eta, 5)
+            np.testing.assert_allclose(final, path[-1], rtol=0, atol=1e-12, err_msg=str(net))
+            assert error == pytest.approx(errors[-1], rel=1e-10)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +64,7 @@ def test_saturation_is_seen():
     net = cp.Network((70, 40, 1))
     data, starts = random_data(net, 20), np.full((1, net.size), 300.0 + 100j)
     data = cp.Dataset(abs(data.inputs), data.targets)
-    assert choose(net, data, cp.Training(), 1, 1) == "matrices"
+    assert is_alone(net, data)
     assert cp.train(net, data, eta=0.01, weights=starts, steps=3).table["outcome"][0] == "saturated"
 
 
@@ -59,7 +72,7 @@ def test_a_run_does_not_depend_on_the_others():
     data, starts = random_data(REAL, 40), REAL.initial_weights(range(9), 0.3)
     rates = np.geomspace(1e-3, 0.03, 9)
     rates[6] = 1e200
-    assert {choose(REAL, data, cp.Training(), runs, 2) for runs in (1, 9, 10_000)} == {"matrices"}
+    assert all(is_alone(REAL, data, runs) for runs in (1, 9, 10_000))
     together = cp.train(REAL, data, eta=rates, weights=starts, steps=40, threads=1)
     split = cp.train(REAL, data, eta=rates, weights=starts, steps=40, threads=2)
     alone = cp.train(REAL, data, eta=rates[7], weights=starts[[7]], steps=40)
@@ -67,14 +80,22 @@ def test_a_run_does_not_depend_on_the_others():
     np.testing.assert_array_equal(together.weights[[7]], alone.weights)
 
 
-def test_a_short_panel_writes_nothing_past_the_gradient():
-    """The last row has 8 weights, so its panel would reach 8 or 24 floats further."""
-    net = cp.Network((3, 8, 9), "real")
-    job = make_job(net, random_data(net, 20), cp.Training(), steps=0, threads=1, layout="matrices")
-    plan = job._plan(1)
-    work, worker = job._work(plan, np.full((1, net.size), np.nan), np.ones(1)), Worker(plan)
-    worker.cursor[: Cursor.BUSY] = 0, 1, 0
-    job._kernel(plan, work, cp.Progress())(plan, work, worker.memory, worker.cursor, 1)
-    gradient, after = np.split(worker.memory[plan.offsets[GRADIENT] :, 0], [net.size])
-    assert np.isnan(gradient).all()
-    assert not np.isnan(after[1:8]).any()  # the error comes first
+@pytest.mark.parametrize("layout", ["matrices", "networks"])
+def test_whatever_overhangs_reaches_no_other_run_and_no_other_memory(layout):
+    """A run of NaN, which spoils all that it touches, goes before a sound one."""
+    rng, training = np.random.default_rng(1), cp.Training(batches={"size": 1, "order": "shuffled"})
+    least = cp.Network((1, 3, 1), "real", "tanh", "identity")
+    for net in [least, *(drawn(rng, "real", "identity") for _ in range(30))]:
+        job = make_job(net, random_data(net, 4), training, steps=2, threads=1, layout=layout)
+        chosen = job.layout_for(33)
+        plan, start = plan_for(job, chosen), net.initial_weights([0])
+        starts = np.vstack([np.full((32, net.size), np.nan), start])
+        work, worker = work_for(plan, starts, np.full(33, 0.01)), Worker(plan)
+        memory = aligned_zeros(2 * len(worker.memory), plan.lanes)
+        inside, outside = np.split(memory, 2)
+        inside[:], outside[:] = worker.memory, 7.0
+        worker.cursor[: Cursor.BUSY] = 0, 33, 0
+        job._kernel(chosen, plan, work, cp.Progress())(plan, work, inside, worker.cursor, 1000)
+        assert (outside == 7.0).all()
+        assert np.isin(inside[plan.offsets[ORDER] :][: plan.lengths[ORDER]], range(4)).all()
+        np.testing.assert_array_equal(work.finals[-1:], job.run(start, np.array([0.01])).finals)

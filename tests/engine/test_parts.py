@@ -29,8 +29,15 @@ def test_lanes_arrays_and_balls_agree_with_the_oracle(case):
     assert parts.largest_miss(*case) < 1e-10
 
 
-def test_a_large_network_takes_the_same_loss_and_penalty():
-    case = "real", "cross-entropy", "lasso", "full", "gradient-descent"
+@pytest.mark.parametrize(
+    "case",
+    [
+        ("real", "cross-entropy", "l1/2", "shuffled", "adam"),
+        ("complex", "huber", "lasso", "full", "gradient-descent"),
+    ],
+    ids=" ".join,
+)
+def test_one_network_on_all_lanes_takes_the_same_parts(case):
     assert parts.largest_miss(*case, layout="matrices") < 1e-10
 
 
@@ -139,7 +146,7 @@ REAL, ONLINE = cp.Network((1, 1), "real", output_activation="identity"), {"size"
         (REAL, {"penalty": {"name": "smoothed-l1-2", "a": 0}}, {}, "a is 0, but"),
         (REAL, {"batches": {"size": 0}}, {}, "batches: size is 0"),
         (REAL, {"batches": ONLINE}, {"steps": 1}, "Write epochs = 1"),
-        (REAL, {"batches": ONLINE}, {"layout": "matrices"}, "takes the full batch only"),
+        (REAL, {"batches": ONLINE}, {"layout": "samples"}, "takes the full batch only"),
         (REAL, {"batches": ONLINE}, {"order_seed": [1, 2]}, "order_seed must be one whole number"),
         (REAL, {"method": "armijo-conjugate-gradient", "batches": ONLINE}, {}, "line search"),
         (

@@ -7,6 +7,7 @@ import pytest
 import convproof as cp
 from convproof.engine.launch import Job
 from convproof.engine.objective import on_balls
+from convproof.engine.planning import repeats_itself
 from convproof.formula import balls
 from convproof.theory.gradient import error_and_gradient
 from tests.naive import Naive
@@ -62,6 +63,59 @@ def test_a_run_depends_on_nothing_but_its_start_and_rate(net, samples):
     assert_identical(together, train(layout="samples"))
     for rows in ([33], np.random.default_rng(0).permutation(37)[:20]):
         assert_identical(together, train(rows), rows)
+
+
+@pytest.mark.parametrize("method", ["gradient-descent", "conjugate-gradient"])
+def test_one_long_run_has_the_bits_that_it_has_among_many(method):
+    """With AVX-512, the many take a kernel of twice the lanes."""
+    options, data = {"eta": 0.9, "steps": 10_000, "threads": 1}, random_data(XOR_NET, 4)
+    starts = XOR_NET.initial_weights(range(16))
+    together = cp.train(XOR_NET, data, method, weights=starts, **options)
+    assert together.table["rises"].max() > 1000
+    for row in (0, 11):
+        assert_identical(
+            together, cp.train(XOR_NET, data, method, weights=starts[[row]], **options), [row]
+        )
+
+
+@pytest.mark.parametrize("history", [0, 70])
+def test_skipping_the_steps_at_a_fixed_point_changes_nothing(monkeypatch, history):
+    options = {"eta": np.geomspace(0.01, 3, 12), "steps": 1003, "history": history, "cross": True}
+    options |= {"weights": XOR_NET.initial_weights(range(5)), "target_error": 1.0}
+    skipping = cp.train(XOR_NET, XOR, **options)
+    monkeypatch.setattr("convproof.engine.planning.repeats_itself", lambda training: False)
+    plain = cp.train(XOR_NET, XOR, **options)
+    assert 10 < (plain.table["drift"] == 0).sum() < 50
+    assert_identical(skipping, plain)
+    assert not history or skipping.history.equals(plain.history)
+
+
+def test_a_run_at_a_fixed_point_takes_any_number_of_steps():
+    """Step by step, these would take minutes."""
+    starts = XOR_NET.initial_weights(range(16))
+    rests = cp.train(XOR_NET, XOR, eta=0.1, weights=starts, steps=1000)
+    starts = starts[rests.table["drift"] == 0][:1]
+    row = cp.train(XOR_NET, XOR, eta=0.1, weights=starts, steps=10**9).table.iloc[0]
+    assert (row["steps"], row["error_evaluations"], row["outcome"]) == (
+        10**9,
+        10**9 + 1,
+        "converged",
+    )
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"method": "heavy-ball"},
+        {"method": {"t": "eta*(1 + n)"}},
+        {"method": {"t": "2*last(t, eta)"}},
+        {"method": "armijo-conjugate-gradient"},
+        {"batches": {"size": 2, "order": "shuffled"}},
+    ],
+    ids=str,
+)
+def test_a_training_that_can_leave_a_point_where_it_stood_skips_nothing(parts):
+    assert not repeats_itself(cp.Training(**parts))
 
 
 def test_the_gradient_is_the_one_that_sympy_derives():

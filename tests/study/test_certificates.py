@@ -30,7 +30,7 @@ def text(table):
 
 def test_the_sample_is_counted_by_rate_and_gives_the_rung():
     spec = CertifySpec(seeds=3, eta=[1.0, 0.1, 0.25], seconds=60)
-    table = certify_sample(spec, parse_study(STUDY, "s.toml").setting(), SWEPT, open_store(None, 1))
+    table = certify_sample(spec, parse_study(STUDY, "s.toml").setting(), SWEPT, open_store(None))
     counts = table[["eta", "runs", "proved", "refuted", "proved_share"]].to_numpy().tolist()
     assert counts == [[0.1, 3, 3, 0, 1], [0.25, 3, 3, 0, 1], [1.0, 3, 0, 3, 0]]
     assert table["observed"].tolist() == [3, pd.NA, pd.NA]
@@ -57,6 +57,6 @@ def test_by_default_the_rates_span_the_sweep():
 
 def test_another_method_gets_no_number():
     setting = parse_study(STUDY + '[method]\nname = "momentum"', "s.toml").setting()
-    table = certify_sample(CertifySpec(), setting, SWEPT, open_store(None, 1))
+    table = certify_sample(CertifySpec(), setting, SWEPT, open_store(None))
     assert certified_rung(table).standing.startswith("not applicable: certificates cover gradient")
     assert "No run was certified" in text(table)

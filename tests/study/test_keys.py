@@ -5,8 +5,7 @@ import json
 import pytest
 
 import convproof as cp
-from convproof.study.file.spec import read_study
-from convproof.study.sweep.keys import revision_of
+from convproof.engine import REVISION
 from convproof.study.sweep.tasks import Task
 from tests.study.sweeps import chunk_files, saved, study
 
@@ -33,23 +32,13 @@ def test_a_key_follows_the_formulas_and_not_their_names():
     assert key('name = "heavy-ball"') != key('name = "heavy-ball"\nd = "b*last(d) - 2*g"')
 
 
-def test_only_studies_whose_results_changed_have_a_later_revision():
-    def revision(**network):
-        sweep = {"eta": [0.1], "seeds": 1, "steps": 1}
-        data = {"builtin": "channel"}
-        return revision_of(read_study({"data": data, "network": network, "sweep": sweep}))
-
-    assert revision(hidden=[3]) == revision(hidden=[3], activation="t/(1 + t**2)") == 1
-    assert revision(hidden=[3], activation="softplus") == revision(hidden=[200, 100]) == 2
-
-
 def test_a_later_engine_trains_again_and_still_reports_the_old_results(tmp_path, monkeypatch):
     path, out = saved(tmp_path, seeds=2), tmp_path / "o"
     runs = cp.run_study(path, out).runs
-    assert json.loads((out / "store/study.json").read_text())["revision"] == 1
+    assert json.loads((out / "store/study.json").read_text())["revision"] == REVISION
     before = len(chunk_files(out / "store"))
-    monkeypatch.setattr("convproof.study.sweep.keys._changed_in_2", lambda _: True)
+    monkeypatch.setattr("convproof.study.sweep.store.REVISION", REVISION + 1)
     assert cp.rebuild_report(out).runs.equals(runs)
     cp.run_study(path, out)
-    assert json.loads((out / "store/study.json").read_text())["revision"] == 2
+    assert json.loads((out / "store/study.json").read_text())["revision"] == REVISION + 1
     assert len(chunk_files(out / "store")) == 2 * before > 0

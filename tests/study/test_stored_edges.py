@@ -96,19 +96,10 @@ def test_a_start_with_only_some_rates_swept_is_scanned(tmp_path, work):
     assert_as_found_directly(table)
 
 
-def test_edges_of_format_1_are_reused(tmp_path, work):
+def test_the_edges_of_format_1_are_found_again(tmp_path):
     old = shutil.copytree(FORMAT_1, tmp_path / "old")
-    shutil.rmtree(old / "store" / "cpu" / "runs")
     expected = pd.read_csv(old / "old-edges.csv")
     pd.testing.assert_frame_equal(cp.study_edges(old / "study.toml", old), expected)
-    assert totals(work) == (0, 0)
-    (old / "study.toml").write_text((old / "study.toml").read_text().replace("s = 6\n", "s = 7\n"))
-    pd.testing.assert_frame_equal(cp.study_edges(old / "study.toml", old).head(6), expected)
-    assert totals(work) == (1, 1)
-    rough = saved(tmp_path, eta=[0.1, 0.25, 0.4], seeds=7, more="[edge]\nprecision = 0.1")
-    table = cp.study_edges(rough.replace(old / "study.toml"), old)
-    assert totals(work) == (1, 8)
-    assert_as_found_directly(table, eta=[0.1, 0.25, 0.4], precision=0.1)
 
 
 def test_a_later_store_is_left_alone(tmp_path):

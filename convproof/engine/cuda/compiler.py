@@ -14,7 +14,6 @@ from typing import Any
 from convproof.base.errors import InputError
 from convproof.engine.cuda import scalars
 from convproof.engine.kernel.memory import Plan, Stop, Work
-from convproof.engine.printing.generate import Recipe
 
 if find_spec("numba_cuda") is None:  # Numba has an abandoned `cuda` module of its own
     raise InputError("device cuda needs numba-cuda. Install convproof with its extra 'cuda'.")
@@ -34,9 +33,9 @@ def entry({plan}, {work}, memory, cursors, budget):
 """.format(plan=", ".join(Plan._fields), work=", ".join(Work._fields))
 
 
-def kernel_for(network: str, recipe: Recipe) -> Any:
-    """`network` is the source of its module. The kernel is compiled at its first launch."""
-    return _kernel(network, recipe.module(), tuple(recipe.hooks.items()))
+def kernel_for(network: str, method: str, hooks: Mapping[str, Any]) -> Any:
+    """From the sources of the two modules. The kernel is compiled at its first launch."""
+    return _kernel(network, method, tuple(hooks.items()))
 
 
 @cache

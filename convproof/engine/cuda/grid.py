@@ -11,30 +11,13 @@ from convproof.base.checks import Floats
 from convproof.base.errors import InputError
 from convproof.base.progress import Progress
 from convproof.engine.cuda.compiler import cuda
-from convproof.engine.kernel.evaluation import sample_table
 from convproof.engine.kernel.feeder import Cursor
-from convproof.engine.kernel.memory import SIGNAL, Plan, Row, Work
-from convproof.engine.simd.lanes import SAMPLES
-from convproof.model.dataset import Dataset
-from convproof.model.network import Network
+from convproof.engine.kernel.memory import Plan, Row, Work
 
 WARP = 32
 BLOCK = 64  # small, so that a few thousand runs reach every multiprocessor
 _MOST_THREADS = 1 << 18  # about what the largest cards hold at once
 _SLICE = 0.1  # seconds in a kernel between looks at the outside world
-
-
-def for_one_lane(plan: Plan, network: Network, data: Dataset) -> Plan:
-    """A plan for networks on lanes, with tiles of one sample, all in one group."""
-    rows = np.diff(plan.offsets)
-    rows[SIGNAL:] //= SAMPLES
-    return plan._replace(
-        offsets=np.cumsum([0, *rows], dtype=np.int64),
-        data=sample_table(network, data, len(data)).ravel(),
-        tiles=len(data),
-        group_tiles=len(data),
-        lanes=1,
-    )
 
 
 def arguments(plan: Plan, work: Work, threads: int, upload: Any) -> list[Any]:
@@ -58,8 +41,6 @@ def require_gpu() -> None:
 
 
 def run(
-    network: Network,
-    data: Dataset,
     build: Callable[[], Any],
     plan: Plan,
     work: Work,
@@ -67,7 +48,7 @@ def run(
 ) -> None:
     """Train all of `work`, in launches short enough for Ctrl-C and for a display's watchdog."""
     require_gpu()
-    kernel, plan = build(), for_one_lane(plan, network, data)
+    kernel = build()
     if not kernel.overloads:
         progress.say("Compiling a GPU kernel for this kind of network and method")
     runs, threads = len(work.eta), _count_threads(plan, work)
@@ -101,7 +82,7 @@ def _upload(array: Floats) -> Any:
 def _count_threads(plan: Plan, work: Work) -> int:
     """Whole warps, so that every row of the memory is aligned, and as many as there is room for."""
     free = cuda.current_context().get_memory_info().free
-    room = min(0.8 * free - plan.data.nbytes - sum(array.nbytes for array in work), 2**31)
+    room = min(0.8 * free - plan.table.nbytes - sum(array.nbytes for array in work), 2**31)
     fitting = int(room // (8 * WARP * plan.offsets[-1]))
     if fitting < 1:
         raise InputError(

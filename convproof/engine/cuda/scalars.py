@@ -11,26 +11,46 @@ import numpy as np
 from convproof.base.checks import Floats
 from convproof.engine.kernel import arithmetic
 from convproof.engine.kernel.arithmetic import Buffer, Number
-from convproof.engine.kernel.memory import Bench, lay_out
-from convproof.engine.simd import buffers, underflow
+from convproof.engine.kernel.memory import Bench, laying_out
+from convproof.engine.simd import buffers, lanes, moves, underflow
 
-CONSTANTS = {"WIDTH": 1, "SAMPLES": 1}
+CONSTANTS = {"WIDTH": 1}
 
 
 def _zero_like(value: Number) -> Number:
     return np.float64(0.0)
 
 
-def _spread(data: Floats, start: int) -> Number:
-    return data[start]
+def _lane_numbers() -> Number:
+    return 0.0
 
 
-def _tiles_at(data: Floats, start: int, size: int) -> Buffer:
-    return data[start : start + size]
+def _spread(table: Floats, first: int, stride: int, last: int, tape: Buffer, run: Number) -> Number:
+    return table[first]
 
 
-def _lanes_at(memory: Floats, row: int, size: int) -> Buffer:
+def _transpose(out: Buffer, place: int, step: int, source: Floats, first: int, row: float) -> None:
+    out[place] = source[first + int(row)]
+
+
+def _rows_from(memory: Floats, row: int, size: int) -> Buffer:
     return memory[row : row + size, 0]
+
+
+def _registers_from(tape: Buffer, place: int, size: int) -> Buffer:
+    return tape[place : place + size]
+
+
+def _across(buffer: Buffer, stride: int, tape: Buffer) -> Buffer:
+    return buffer
+
+
+def _in_registers(buffer: Buffer) -> Buffer:
+    return buffer
+
+
+def _referent(pointer: tuple[Any]) -> Any:
+    return pointer[0]
 
 
 def _reference(value: Any) -> tuple[Any]:
@@ -44,19 +64,24 @@ def _same_mode(mode: int = 0) -> int:
 
 def _lay_out() -> Any:
     """A tuple cannot be built in a loop, so its fields are spelt out."""
-    fields = (f"memory[at[{i}] : at[{i + 1}], 0]" for i in range(len(Bench._fields)))
+    fields = (f"memory[at[{i}] : at[{i}] + sizes[{i}], 0]" for i in range(len(Bench._fields)))
     names = {"Bench": Bench, "__name__": __name__}
-    exec(f"def lay_out(memory, at):\n    return Bench({', '.join(fields)})", names)
+    exec(f"def lay_out(memory, at, sizes):\n    return Bench({', '.join(fields)})", names)
     return names["lay_out"]
 
 
 FUNCTIONS = {
     arithmetic.zero_like: _zero_like,
-    lay_out: _lay_out(),
-    buffers.lanes_at: _lanes_at,
+    arithmetic.across: _across,
+    arithmetic.in_registers: _in_registers,
+    laying_out(lanes.WIDTH): _lay_out(),
+    buffers.rows_from: _rows_from,
+    buffers.lanes_from: _registers_from,
     buffers.reference: _reference,
-    buffers.spread: _spread,
-    buffers.tiles_at: _tiles_at,
+    buffers.referent: _referent,
+    lanes.lane_numbers: _lane_numbers,
+    moves.spread: _spread,
+    moves.transpose: _transpose,
     underflow.flush_subnormals: _same_mode,
     underflow.restore_mode: _same_mode,
 }

@@ -1,15 +1,13 @@
 """The operations, beyond + - * /, that the engine's source may use on a number.
 
 Backpropagation, the methods and the monitor are written once, over any number type. These are the
-definitions for plain floats. `lanes.py` gives each one its meaning on SIMD vectors. That source
+definitions for plain floats. `simd/` gives each one its meaning on vectors. That source
 never branches on a value, because the lanes of a vector would disagree: it selects with `where`.
 
 `where`, `maximum` and `minimum` pick one side, so they must never meet a ball.
 """
 
 from typing import Any
-
-from convproof.engine.simd.jit import summing
 
 Number = Any  # a float, a ball, or one float per lane
 Mask = Any  # a bool, or one per lane
@@ -55,12 +53,31 @@ def zero_like(value: Number) -> Number:
     return type(value)(0)
 
 
-def per_sample(value: Number) -> Number:
-    """`value`, repeated for each sample that a signal holds."""
+def per_sample(value: Number, tape: Buffer) -> Number:
+    """`value`, repeated for each sample that an item of `tape` holds."""
     return value
 
 
-@summing
+def in_registers(buffer: Buffer) -> Buffer:
+    """One network's floats, with several in an item. Its last one is filled up with zeros."""
+    return buffer
+
+
+def tile_size(tape: Buffer) -> int:
+    """The registers in an item of `tape`."""
+    return 1
+
+
+def pairs_at_once(tape: Buffer) -> int:
+    """How many pairs of units are summed together, so as to fill the registers."""
+    return 1
+
+
+def across(buffer: Buffer, stride: int, tape: Buffer) -> Buffer:
+    """A view whose item i stands for the items i, i + stride, …: one for each of those pairs."""
+    return buffer
+
+
 def dot(a: Buffer, b: Buffer) -> Number:
     """The inner product of two buffers."""
     total = a[0] * b[0]

@@ -7,12 +7,22 @@ Complex values are adjacent (real, imaginary) pairs. The tape has two buffers wi
 
 For an L-M-1 split-complex network, `forward` is (2.2)-(2.6) of the 2009 paper, and `backward`
 adds one sample's terms to (2.10)-(2.13).
+
+Where several pairs of units go at once, the last group of a layer may reach past it. It then reads
+weights that are not its own, and writes to places that are not yet, or no longer, in use.
 """
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from convproof.engine.kernel.arithmetic import Buffer, Number, add_product, per_sample
+from convproof.engine.kernel.arithmetic import (
+    Buffer,
+    Number,
+    across,
+    add_product,
+    pairs_at_once,
+    per_sample,
+)
 from convproof.engine.simd.jit import jitable
 
 Activate = Callable[[Number], tuple[Number, Number]]  # u -> f(u), f'(u)
@@ -35,6 +45,16 @@ class Outputs(NamedTuple):
     weight: Number
     fixed: Buffer
     zero: Number
+
+
+class Layer(NamedTuple):
+    """Its inputs lie on the tape from `source`, and its outputs from `first` up to `end`."""
+
+    source: int
+    first: int
+    end: int
+    start: int  # of its weights
+    row: int  # real weights of one neuron
 
 
 @jitable
@@ -63,32 +83,33 @@ def _partner(parts: int, place: int, end: int, row: int) -> tuple[int, int]:
 def forward(net: "Wiring", w: Buffer, signal: Buffer, slope: Buffer, zero: Number) -> None:
     """Fill the tape, from the inputs that are on it."""
     parts, depth = net.parts, len(net.layers) - 1
-    source, k = first_input(net.layers, parts), 0
+    source, start, sums = first_input(net.layers, parts), 0, across(signal, 2, signal)
+    group, nought = pairs_at_once(signal), per_sample(zero, sums)
     for layer in range(depth):
         first = source + parts * net.layers[layer]
         end = first + parts * net.layers[layer + 1]
         unit, row = first, parts * (net.layers[layer] + net.bias)
+        weights, base = across(w, 2 // parts * row, signal), start
         while unit < end:
             other, twin = _partner(parts, unit, end, row)
-            re = im = per_sample(zero)
-            j = source
+            re = im = nought
+            j, k = source, base
             while j < first:
-                re = re + w[k] * signal[j]
+                re = re + weights[k] * signal[j]
                 if twin:
-                    im = im + w[k + twin] * signal[j]
+                    im = im + weights[k + twin] * signal[j]
                 if parts == 2:
-                    re = re - w[k + 1] * signal[j + 1]
-                    im = im + w[k] * signal[j + 1]
+                    re = re - weights[k + 1] * signal[j + 1]
+                    im = im + weights[k] * signal[j + 1]
                 j, k = j + parts, k + parts
             if net.bias:
-                re = re + w[k]
+                re = re + weights[k]
                 if twin:
-                    im = im + w[k + twin]
-                k += parts
-            signal[unit] = re
+                    im = im + weights[k + twin]
+            sums[unit] = re
             if twin:
-                signal[other] = im
-            unit, k = unit + 2, k + (twin if parts == 1 else 0)
+                sums[other] = im
+            unit, base = unit + 2 * group, base + 2 // parts * group * row
         if net.holomorphic:
             _activate_pairs(net, signal, slope, first, end, layer == depth - 1, zero)
         elif layer < depth - 1:
@@ -97,14 +118,14 @@ def forward(net: "Wiring", w: Buffer, signal: Buffer, slope: Buffer, zero: Numbe
         else:
             for unit in range(first, end):
                 signal[unit], slope[unit] = net.activate_output(signal[unit])
-        source = first
+        source, start = first, start + row * net.layers[layer + 1]
 
 
 @jitable
 def _activate_pairs(
     net: "Wiring", signal: Buffer, slope: Buffer, first: int, end: int, last: bool, zero: Number
 ) -> None:
-    at = Constants(net.fixed, zero)
+    at = Constants(net.fixed, per_sample(zero, signal))
     for i in range(first, end, 2):
         re, im = signal[i], signal[i + 1]
         if last:
@@ -135,7 +156,7 @@ def seed(net: "Wiring", signal: Buffer, slope: Buffer, zero: Number) -> Number:
     outputs = parts * net.layers[len(net.layers) - 1]
     first, weight, twice = len(signal) - outputs, signal[outputs], zero
     if net.has_loss:
-        at = Outputs(signal, slope, first, outputs, weight, net.fixed, zero)
+        at = Outputs(signal, slope, first, outputs, weight, net.fixed, per_sample(zero, signal))
         loss, slope[outputs], slope[outputs + 1] = net.loss(at)
         twice = add_product(twice, loss + loss, weight)
     i = 0
@@ -162,15 +183,18 @@ def backward(
     outputs = parts * net.layers[depth]
     first, start = len(signal) - outputs, len(w)
     weight, twice = signal[outputs], seed(net, signal, slope, zero)
+    weights, sums = across(w, 2, signal), across(slope, 2, signal)
+    group, nought = pairs_at_once(signal), per_sample(zero, sums)
     for layer in range(depth - 1, -1, -1):
         source, end = first - parts * net.layers[layer], first + parts * net.layers[layer + 1]
         row = parts * (net.layers[layer] + net.bias)
         start -= row * net.layers[layer + 1]
+        done = net.add_panels(net, gradient, signal, slope, Layer(source, first, end, start, row))
         unit, k = first, start
-        while unit < end:
+        while done < row and unit < end:
             other, twin = _partner(parts, unit, end, row)
             re, im = slope[unit], slope[other]
-            j = source
+            j, k = source + done, k + done
             while j < first:
                 x, y = signal[j], signal[j + parts - 1]
                 if twin:
@@ -190,19 +214,19 @@ def backward(
             unit, k = unit + 2, k + (twin if parts == 1 else 0)
         j = source
         while layer > 0 and j < first:
-            re = im = per_sample(zero)
+            re = im = nought
             unit, k, both = first, start + j - source, parts == 2 or j + 1 < first
             while unit < end:
-                re = re + w[k] * slope[unit]
+                re = re + weights[k] * slope[unit]
                 if parts == 2:
-                    im = im - w[k + 1] * slope[unit]
-                    re = re + w[k + 1] * slope[unit + 1]
-                    im = im + w[k] * slope[unit + 1]
+                    im = im - weights[k + 1] * slope[unit]
+                    re = re + weights[k + 1] * slope[unit + 1]
+                    im = im + weights[k] * slope[unit + 1]
                 elif both:
-                    im = im + w[k + 1] * slope[unit]
+                    im = im + weights[k + 1] * slope[unit]
                 unit, k = unit + parts, k + row
-            _chain(net, slope, j, both, re, im)
-            j += 2
+            _chain(net, sums, j, both, re, im)
+            j += 2 * group
         first = source
     return twice
 
@@ -223,6 +247,11 @@ def no_loss(at: Outputs) -> tuple[Number, ...]:
 @jitable
 def no_term(x: Number, at: Constants) -> tuple[Number, ...]:
     return x, x, x
+
+
+@jitable
+def no_panels(net: "Wiring", gradient: Buffer, signal: Buffer, slope: Buffer, layer: Layer) -> int:
+    return 0
 
 
 class Wiring(NamedTuple):
@@ -248,3 +277,4 @@ class Wiring(NamedTuple):
     has_term: bool = False
     by_group: bool = False
     term: Callable[..., tuple[Number, ...]] = no_term  # (x, at) -> penalty, slope, rounding
+    add_panels: Callable[..., int] = no_panels  # see `matrices.py`

@@ -25,7 +25,7 @@ _SQUARED = Scope({"name": ANY, "penalty": ANY}, batches={"size": ANY, "order": A
 _CROSS_ENTROPY = replace(_SQUARED, loss={"name": "cross-entropy"})
 _UP = 1 + 2.0**-20  # covers the rounding in τ itself, and terms of second order in u
 _TINY = 1e-100  # covers underflow
-_REACH = 0.49  # of the steps' lengths: a rounded step is at most twice as long
+REACH = 0.49  # of the steps' lengths: a rounded step is at most twice as long
 _LIMIT, _SLOPE, _MOST, _CENTRE, _OWN, _GROWTH = range(len(Accuracy._fields))
 
 
@@ -42,15 +42,20 @@ def accuracies(network: Network, data: Dataset, training: Training) -> Floats:
 
 
 @jitable
+def stride(length: Number, move: Number) -> Number:
+    """What a step adds to the way. A direction whose square underflows is shorter than 1e-150."""
+    return math.sqrt(move) + abs(length) * 1e-150
+
+
+@jitable
 def extend_proof(
     plan: Plan, bench: Bench, accepted: Mask, broken: Mask, move: Number, zero: Number
 ) -> None:
     """Before the monitor records the point `bench.weights`. `move` is the step's squared length."""
     s, error = bench.state, bench.total[0]
-    # A direction whose square underflows is shorter than 1e-150.
-    way = s[Row.WAY] + (math.sqrt(move) + abs(s[Row.LENGTH]) * 1e-150)
+    way = s[Row.WAY] + stride(s[Row.LENGTH], move)
     level, before = maximum(error, _TINY), s[Row.TAU]
-    stale = accepted & ~((way <= _REACH) & (level <= s[Row.LEVEL]) & (16.0 * level >= s[Row.LEVEL]))
+    stale = accepted & ~((way <= REACH) & (level <= s[Row.LEVEL]) & (16.0 * level >= s[Row.LEVEL]))
     if anywhere(stale & (s[Row.RUN] >= 0.0)):
         s[Row.TAU] = where(stale, _tau(plan, bench, 2.0 * level, zero), before)
         s[Row.LEVEL] = where(stale, 2.0 * level, s[Row.LEVEL])
@@ -69,6 +74,7 @@ def _tau(plan: Plan, bench: Bench, level: Number, zero: Number) -> Number:
     a bounds how far a layer's computed outputs are off, and x their size.
     """
     a, x, first, known = zero, zero + plan.largest_input, 0, zero + plan.largest_input <= LARGEST
+    widest = zero
     for layer in range(len(plan.accuracy)):
         f, terms = plan.accuracy[layer], plan.parts * (plan.layers[layer] + 1)
         widest, first = widest_row(plan, bench.weights, layer, first, zero)
@@ -84,7 +90,8 @@ def _tau(plan: Plan, bench: Bench, level: Number, zero: Number) -> Number:
         rounding = (outputs + 4.0) * (outputs + 4.0) + 2.0 * sums * (outputs + 1.0)
         tau = plan.samples * ((outputs + 1.0) * a + (UNIT * rounding) * (x + 3.0))
     else:
-        e = a * math.sqrt(plan.terms)
-        tau = e * (math.sqrt(2.0 * level) + 0.5 * e)
+        misfit = plan.input_error * widest + plan.target_error
+        e = a * math.sqrt(plan.terms) + _UP * math.sqrt(outputs) * misfit
+        tau = e * (math.sqrt(2.0 * level) + 0.5 * e) + plan.distortion * level
     tau = _UP * (tau + (sums * UNIT) * level) + _TINY
     return where(known & (x <= LARGEST) & (tau < math.inf), tau, math.inf)

@@ -43,15 +43,18 @@ def train_epoch(
     for first in range(0, plan.samples, plan.batch):
         evaluate(orders, memory, first)
         at = iterate_at(plan, bench, n, s[Row.LAST_LENGTH], zero)
-        length, along = rules.propose(bench.proposal, at), zero
+        length = rules.propose(bench.proposal, at)
+        along = -dot(g, g) if rules.steepest else dot(g, bench.proposal)
         for i in range(len(w)):
             direction = -g[i] if rules.steepest else bench.proposal[i]
-            w[i], along = w[i] + length * direction, along + g[i] * direction
+            w[i] = w[i] + length * direction
             if not rules.steepest:
-                bench.direction[i], bench.last_gradient[i] = direction, g[i]
+                bench.direction[i] = direction
+            if rules.recalls_gradient:
+                bench.last_gradient[i] = g[i]
         s[Row.LAST_LENGTH], n, slope = length, n + 1.0, slope + length * along
     # To the monitor the epoch is one step of length 1, which promised what its updates did.
-    square = zero
     for i in range(len(w)):
-        square = square + (w[i] - bench.base[i]) * (w[i] - bench.base[i])
+        bench.proposal[i] = w[i] - bench.base[i]
+    square = dot(bench.proposal, bench.proposal)
     s[Row.LENGTH], s[Row.SLOPE], s[Row.DIRECTION] = 1.0, slope, square

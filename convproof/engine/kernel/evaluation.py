@@ -1,20 +1,22 @@
-"""The error and gradient over all samples, on lanes.
+"""The error and gradient over all samples or a batch, tile by tile.
 
-The samples are cut into at most WIDTH groups. Each group is summed in order, and then the groups
-are. That order is the same whether the lanes hold WIDTH networks and take the groups in turn, or
-hold one network and take a group each. So a run's result does not depend on the layout.
+With a network on each lane, the samples are cut into at most WIDTH groups. Each group is summed in
+order, and then the groups are. That order is the same if all lanes hold one network and take a
+group each. So a run's result does not depend on which of the two it gets.
 """
 
 from collections.abc import Callable
-
-import numpy as np
+from typing import NamedTuple
 
 from convproof.base.checks import Floats
 from convproof.engine.kernel.arithmetic import (
     Buffer,
     Number,
     anywhere,
+    maximum,
+    per_sample,
     raise_peak,
+    tile_size,
     where,
     zero_like,
 )
@@ -23,156 +25,100 @@ from convproof.engine.kernel.memory import (
     GAUGE,
     GRADIENT,
     LAST_GAUGE,
-    ORDER,
     SIGNAL,
+    SLOPE,
     Bench,
     Gauge,
     Plan,
     Row,
-    lay_out,
 )
 from convproof.engine.kernel.penalty import add_decay, add_terms
 from convproof.engine.kernel.rounding import Scale
-from convproof.engine.simd.buffers import aligned_zeros, lanes_at, spread, tiles_at
+from convproof.engine.kernel.samples import gather, spread_rows
+from convproof.engine.simd.buffers import rows_from
 from convproof.engine.simd.jit import jitable
-from convproof.engine.simd.lanes import SAMPLES, WIDTH
-from convproof.model.dataset import Dataset
-from convproof.model.network import Network
+from convproof.engine.simd.lanes import WIDTH
 
-Gather = Callable[..., None]
 _STUCK = Row.STUCK.value
 _STEEPNESS, _LOSS, _PENALTY = Gauge.STEEPNESS.value, Gauge.LOSS.value, Gauge.PENALTY.value
-_LEAST_GROUP = 2  # tiles; closing a group costs a pass over the gradient
 
 
-def count_tiles(data: Dataset) -> tuple[int, int]:
-    """The number of tiles in all, and in a full group."""
-    tiles = -(-len(data) // SAMPLES)
-    return tiles, max(-(-tiles // WIDTH), min(tiles, _LEAST_GROUP))
+class Sweep(NamedTuple):
+    """Constants of a compiled kernel."""
 
-
-def sample_table(network: Network, data: Dataset, count: int) -> Floats:
-    """`count` rows, each of a sample's targets, its weight in the sum, and its inputs.
-
-    The table is filled up with copies of the last sample, whose weight is zero.
-    """
-    targets, inputs = network.to_components(data.targets), network.to_components(data.inputs)
-    table = np.empty((count, targets.shape[1] + 1 + inputs.shape[1]))
-    np.concatenate([targets, np.ones((len(data), 1)), inputs], axis=1, out=table[: len(data)])
-    table[len(data) :] = table[len(data) - 1]
-    table[len(data) :, targets.shape[1]] = 0.0
-    return table
-
-
-def pack(network: Network, data: Dataset, by_sample: bool) -> Floats:
-    """The data in the order in which `evaluate` copies it to the tape."""
-    tiles, group_tiles = count_tiles(data)
-    table = sample_table(network, data, SAMPLES * (WIDTH * group_tiles if by_sample else tiles))
-    if not by_sample:
-        return table.reshape(tiles, SAMPLES, -1).transpose(0, 2, 1).flatten()
-    packed = aligned_zeros(table.size // WIDTH)
-    by_lane = table.reshape(WIDTH, group_tiles, SAMPLES, -1).transpose(1, 3, 2, 0)
-    packed[:] = by_lane.reshape(-1, WIDTH)
-    return packed.ravel()
+    lay_out: Callable[..., Bench]
+    tape: Callable[..., Buffer]  # a `view`
+    lanes: int  # as in the plan
+    whole: bool  # all samples, and not the batch that starts at `first`
 
 
 @jitable
-def evaluate(net: Wiring, plan: Plan, memory: Floats, first: int, gather: Gather) -> None:
-    """Fill the bench's `total` and `gradient` for its `weights`, penalty included.
-
-    It takes all samples if `first` is -1, and otherwise the batch that starts there.
-    """
-    bench = lay_out(memory, plan.offsets)
-    zero = zero_like(bench.total[0])
-    weight = first_input(net.layers, net.parts) - 1
+def evaluate(net: Wiring, sweep: Sweep, plan: Plan, memory: Floats, first: int) -> None:
+    """Fill the bench's `total` and `gradient` for its `weights`, penalty included."""
+    bench = sweep.lay_out(memory, plan.offsets, plan.lengths)
+    signal = sweep.tape(memory, plan.offsets[SIGNAL] * sweep.lanes, plan.tape)
+    slope = sweep.tape(memory, plan.offsets[SLOPE] * sweep.lanes, plan.tape)
+    zero, weight = zero_like(bench.total[0]), first_input(net.layers, net.parts) - 1
     columns = weight + 1 + net.parts * net.layers[0]
-    if first < 0:  # a batch leaves the gauges as all the samples set them
-        clear_gauges(plan, bench, zero)
-    tile, tiles, total = 0, plan.group_tiles if plan.by_sample else plan.tiles, zero
-    count, measures = plan.samples, plan.measures and first < 0
-    if first >= 0:
-        count = min(plan.batch, plan.samples - first)
-        tiles = (count + SAMPLES - 1) // SAMPLES
+    alone, by_sample = sweep.lanes < WIDTH, sweep.whole and plan.by_sample
+    measures = sweep.whole and plan.measures  # a batch leaves the gauges as all samples set them
+    for i in range(len(bench.gauge) if measures else 0):
+        bench.gauge[i] = zero
     for i in range(len(bench.gradient)):
         bench.gradient[i] = zero
-    while tile < tiles:
-        opening, end, squares = tile == 0, min(tile + plan.group_tiles, tiles), zero
+    begin = 0 if sweep.whole else first
+    end = plan.samples if sweep.whole else min(first + plan.batch, plan.samples)
+    start, step, total = begin, tile_size(signal) * WIDTH // sweep.lanes, zero
+    stays = sweep.whole and end <= step and not plan.batch and anywhere(signal[weight] > 0.0)
+    while start < end:
+        opening, squares = start == begin or alone or not sweep.whole, zero
+        stop = min(start + plan.group, end) if sweep.whole and not alone else end
         sums = bench.gradient if opening else bench.partial
-        while tile < end:
-            if first >= 0:
-                gather(plan, memory, first + tile * SAMPLES, first + count, columns, weight)
-            elif plan.by_sample:
-                samples = tiles_at(plan.data, tile * columns * SAMPLES, columns)
-                for i in range(columns):
-                    bench.signal[i] = samples[i]
-            elif (
-                tiles > 1 or plan.batch or not anywhere(bench.signal[weight] > 0.0)
-            ):  # else it stays
-                for i in range(columns):
-                    bench.signal[i] = spread(plan.data, (tile * columns + i) * SAMPLES)
-            net.forward(net, bench.weights, bench.signal, bench.slope, zero)
+        while start < stop:
+            if stays:
+                pass
+            elif alone or by_sample or (plan.shuffles and not sweep.whole):
+                gather(plan, memory, signal, (start, end), (columns, weight), sweep)
+            else:
+                spread_rows(plan, signal, (start, end), (columns, weight), sweep.lanes, zero)
+            net.forward(net, bench.weights, signal, slope, zero)
             if measures:
-                measure(plan, bench, bench.signal, bench.slope, columns, net.parts)
-            squares += net.backward(net, bench.weights, sums, bench.signal, bench.slope, zero)
+                _measure(plan, bench, signal, slope, columns, net.parts)
+            squares += net.backward(net, bench.weights, sums, signal, slope, zero)
             if net.has_loss and measures:
-                measure_loss(plan, bench, bench.slope[weight], bench.slope[weight + 1])
-            tile += 1
+                _measure_loss(plan, bench, slope[weight], slope[weight + 1])
+            start += step
         total += squares
         for i in range(0 if opening else len(sums)):
             bench.gradient[i], sums[i] = bench.gradient[i] + sums[i], zero
+        if by_sample:
+            break
     bench.total[0] = total
-    if plan.by_sample:
+    if by_sample and not alone:
         _join_lanes(plan, memory, len(bench.gradient) + 1)
-    finish(net, plan, bench, 1.0 if first < 0 else count / plan.samples)
+    rounding = _finish(net, plan, bench, 1.0 if sweep.whole else (end - begin) / plan.samples)
+    if net.has_term and sweep.whole:
+        bench.gauge[2 * len(plan.scales) + _PENALTY] = rounding
 
 
 @jitable
-def gather_batch(
-    plan: Plan, memory: Floats, start: int, end: int, columns: int, weight: int
-) -> None:
-    """Put one tile of a batch on the tape. Each lane has its own samples if they are shuffled."""
-    top = plan.offsets[SIGNAL]
-    tape = lanes_at(memory, top, columns * SAMPLES)
-    for j in range(SAMPLES):
-        place = min(start + j, end - 1)
-        if plan.shuffles:
-            for lane in range(memory.shape[1]):
-                row = int(memory[plan.offsets[ORDER] + place, lane]) * columns
-                for i in range(columns):
-                    memory[top + i * SAMPLES + j, lane] = plan.table[row + i]
-        else:
-            for i in range(columns):
-                tape[i * SAMPLES + j] = plan.table[place * columns + i]
-        tape[weight * SAMPLES + j] = 1.0 if start + j < end else 0.0
-
-
-@jitable
-def no_batch(plan: Plan, memory: Floats, start: int, end: int, columns: int, weight: int) -> None:
-    """What a kernel for the full batch has in the place of `gather_batch`."""
-
-
-@jitable
-def clear_gauges(plan: Plan, bench: Bench, zero: Number) -> None:
-    if plan.measures:
-        for i in range(len(bench.gauge)):
-            bench.gauge[i] = zero
-
-
-@jitable
-def finish(net: Wiring, plan: Plan, bench: Bench, share: float) -> None:
-    """Halve the sum, which gives the error, and add `share` of the penalty."""
+def _finish(net: Wiring, plan: Plan, bench: Bench, share: float) -> Number:
+    """Halve the sum to the error, add `share` of the penalty, and give its rounding."""
     error, w, gradient = 0.5 * bench.total[0], bench.weights, bench.gradient
     if plan.penalty > 0.0:
         error = add_decay(share * plan.penalty, w, gradient, error)
+    rounding = zero = zero_like(error)
     if net.has_term:
-        zero = zero_like(error)
         added, rounding = add_terms(net, plan.members, share, w, gradient, bench.scratch, zero)
-        error, bench.gauge[2 * len(plan.scales) + _PENALTY] = error + added, rounding
+        error = error + added
     bench.total[0] = error
+    return rounding
 
 
 @jitable
-def measure(plan: Plan, bench: Bench, signal: Buffer, slope: Buffer, first: int, span: int) -> None:
+def _measure(
+    plan: Plan, bench: Bench, signal: Buffer, slope: Buffer, first: int, span: int
+) -> None:
     """Raise the gauges to what is on the tape, and note residuals that a flat output cannot cut.
 
     The first layer's outputs start at `first`, and each unit takes `span` places.
@@ -183,11 +129,12 @@ def measure(plan: Plan, bench: Bench, signal: Buffer, slope: Buffer, first: int,
     for layer in range(depth):
         end = first + span * plan.layers[layer + 1]
         if plan.scales[layer, Scale.MEASURED]:
-            largest, steepest = bench.gauge[2 * layer], bench.gauge[2 * layer + 1]
+            largest = steepest = per_sample(0.0, signal)
             for unit in range(first, end):
-                largest = raise_peak(largest, signal[unit])
-                steepest = raise_peak(steepest, slope[unit])
-            bench.gauge[2 * layer], bench.gauge[2 * layer + 1] = largest, steepest
+                largest = maximum(abs(signal[unit]), largest)
+                steepest = maximum(abs(slope[unit]), steepest)
+            bench.gauge[2 * layer] = raise_peak(bench.gauge[2 * layer], largest)
+            bench.gauge[2 * layer + 1] = raise_peak(bench.gauge[2 * layer + 1], steepest)
         if layer == depth - 1 and plan.steps == 0:
             for unit in range(first, end):
                 flat = abs(slope[unit]) < plan.scales[layer, Scale.FLAT]
@@ -197,7 +144,7 @@ def measure(plan: Plan, bench: Bench, signal: Buffer, slope: Buffer, first: int,
 
 
 @jitable
-def measure_loss(plan: Plan, bench: Bench, steepness: Number, rounding: Number) -> None:
+def _measure_loss(plan: Plan, bench: Bench, steepness: Number, rounding: Number) -> None:
     gauge, first = bench.gauge, 2 * len(plan.scales)
     gauge[first + _STEEPNESS] = raise_peak(gauge[first + _STEEPNESS], steepness)
     gauge[first + _LOSS] = raise_peak(gauge[first + _LOSS], rounding)
@@ -207,7 +154,7 @@ def measure_loss(plan: Plan, bench: Bench, steepness: Number, rounding: Number) 
 def _join_lanes(plan: Plan, memory: Floats, rows: int) -> None:
     """Give every lane the sums and the peaks over all lanes."""
     flat = memory[plan.offsets[GRADIENT] :]
-    everywhere = lanes_at(memory, 0, len(memory))
+    everywhere = rows_from(memory, 0, len(memory))
     for row in range(rows):
         total = flat[row, 0]
         for lane in range(1, WIDTH):

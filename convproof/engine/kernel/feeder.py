@@ -5,11 +5,10 @@ from enum import IntEnum
 
 from convproof.base.checks import Floats
 from convproof.engine.kernel import monitor
-from convproof.engine.kernel.arithmetic import anywhere, zero_like
+from convproof.engine.kernel.arithmetic import anywhere, where, zero_like
 from convproof.engine.kernel.memory import (
     BASE,
     LAST_GAUGE,
-    SIGNAL,
     WEIGHTS,
     Bench,
     Integers,
@@ -18,9 +17,11 @@ from convproof.engine.kernel.memory import (
     Stepping,
     Work,
 )
+from convproof.engine.kernel.repeats import skip_repeats
 from convproof.engine.simd.buffers import reference
 from convproof.engine.simd.jit import jitable
 
+_LOOK_EVERY = 16  # iterations, for runs at a fixed point
 HISTORY = Row.STEP.value, Row.SPENT.value, Row.ERROR.value, Row.GRADIENT.value
 
 
@@ -53,12 +54,14 @@ def advance(
     stride = memory.shape[1] if plan.by_sample else 1  # lanes per run
     orders, ended = reference(plan), True
     for made in range(budget):
-        if ended and not _refill(plan, work, memory, cursor, stride):
+        if ended and not _refill(plan, bench, work, memory, cursor, stride):
             return made
         evaluate(orders, memory, -1)
         rules.iterate(evaluate, orders, rules, plan, bench, work, memory, zero)
         if plan.every > 0:
             _record(plan, work, memory, stride)
+        if plan.skips and made % _LOOK_EVERY == 0:
+            skip_repeats(plan, bench)
         ended = anywhere((bench.state[Row.STOP] > 0.0) & (bench.state[Row.RUN] >= 0.0))
         if ended:
             monitor.conclude(plan, bench, zero)
@@ -67,8 +70,13 @@ def advance(
 
 
 @jitable
-def _refill(plan: Plan, work: Work, memory: Floats, cursor: Integers, stride: int) -> bool:
+def _refill(
+    plan: Plan, bench: Bench, work: Work, memory: Floats, cursor: Integers, stride: int
+) -> bool:
     """Start runs on the idle lanes, and say whether to go on."""
+    idle = bench.state[Row.RUN] < 0.0
+    for row in range(len(bench.opening)):
+        bench.opening[row] = where(idle, work.blank[row], bench.opening[row])
     for first in range(0, memory.shape[1], stride):
         if memory[Row.RUN, first] >= 0.0:
             continue
@@ -76,8 +84,6 @@ def _refill(plan: Plan, work: Work, memory: Floats, cursor: Integers, stride: in
         if run == cursor[Cursor.END]:
             return bool(cursor[Cursor.BUSY] > 0 and not cursor[Cursor.MORE])
         for lane in range(first, first + stride):
-            for row in range(plan.offsets[SIGNAL]):
-                memory[row, lane] = work.blank[row]
             for i in range(work.starts.shape[1]):
                 memory[plan.offsets[WEIGHTS] + i, lane] = work.starts[run, i]
             memory[Row.RUN, lane], memory[Row.ETA, lane] = run, work.eta[run]
@@ -112,6 +118,6 @@ def _record(plan: Plan, work: Work, memory: Floats, stride: int) -> None:
                 work.history[run, point, i] = memory[HISTORY[i], lane]
             if point * plan.every == memory[Row.STEP, lane] or memory[Row.STOP, lane] > 0.0:
                 square = 0.0
-                for row in range(plan.offsets[BASE], plan.offsets[BASE + 1]):
+                for row in range(plan.offsets[BASE], plan.offsets[BASE] + plan.lengths[BASE]):
                     square += memory[row, lane] * memory[row, lane]
                 work.history[run, point, len(HISTORY)] = square

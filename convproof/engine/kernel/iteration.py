@@ -78,7 +78,7 @@ def iterate(
         bench.base[i], bench.weights[i] = base, base + length * direction
         if rules.searches or not rules.steepest:
             bench.direction[i] = direction
-        if not rules.steepest:
+        if rules.recalls_gradient:
             bench.last_gradient[i] = where(accepted, bench.gradient[i], bench.last_gradient[i])
 
 

@@ -1,8 +1,8 @@
-"""The memory in which one thread trains WIDTH networks, and the orders that it works to."""
+"""The memory in which one thread trains its networks, and the orders that it works to."""
 
 from collections.abc import Callable
 from enum import IntEnum, auto
-from itertools import pairwise
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from convproof.base.checks import Floats
 from convproof.engine.kernel.arithmetic import Buffer
-from convproof.engine.simd.buffers import Strip, make_strip
-from convproof.engine.simd.lanes import LANES, SAMPLES, TILE, WIDTH
+from convproof.engine.simd.buffers import Strip, address, floats_in
+from convproof.engine.simd.lanes import WIDTH, Vector
 from convproof.model.network import Network
 
 Integers = NDArray[np.int64]
@@ -110,26 +110,27 @@ class Bench(NamedTuple):
     gauge: Buffer  # for each layer, the largest |output| and |slope| at `weights`; `Gauge`
     last_gauge: Buffer  # the same at `base`
     sizes: Buffer  # by `Size`, at `weights`
+    memory: Buffer
+    scratch: Buffer  # for a penalty
+    last_gradient: Buffer
+    direction: Buffer
     weights: Buffer  # the point being evaluated
     base: Buffer  # the last accepted point
     anchor: Buffer  # the point at which the last tenth began
     gradient: Buffer
     total: Buffer  # one row: the error. It follows `gradient`, so that one loop sums both.
     partial: Buffer  # the gradient over one group of samples; zero between groups
-    last_gradient: Buffer
-    direction: Buffer
     proposal: Buffer  # the next direction, for the lanes that accept their step
-    memory: Buffer
     saved_memory: Buffer
-    scratch: Buffer  # for a penalty
     order: Buffer  # of the samples in this epoch, if they are shuffled
-    signal: Buffer
-    slope: Buffer
+    opening: Buffer  # the first of those above, as far as a run reads them before it writes
 
 
-GAUGE, LAST_GAUGE, WEIGHTS, BASE, GRADIENT, ORDER, SIGNAL = map(
-    Bench._fields.index, ("gauge", "last_gauge", "weights", "base", "gradient", "order", "signal")
+GAUGE, LAST_GAUGE, SCRATCH, WEIGHTS, BASE, GRADIENT, ORDER, OPENING = map(
+    Bench._fields.index,
+    ("gauge", "last_gauge", "scratch", "weights", "base", "gradient", "order", "opening"),
 )
+SIGNAL, SLOPE = OPENING + 1, OPENING + 2  # the tape follows the bench
 
 
 class Stepping(NamedTuple):
@@ -140,6 +141,7 @@ class Stepping(NamedTuple):
     accepts: Callable[..., Any]
     steepest: bool  # the direction is -g, so it need not be measured or remembered
     searches: bool
+    recalls_gradient: bool  # whether anything looks at the last one
 
 
 class Plan(NamedTuple):
@@ -148,15 +150,16 @@ class Plan(NamedTuple):
     layers: Integers
     parts: int
     bias: int
-    offsets: Integers  # the first row of each buffer of `Bench`, and the end
-    # The data: `tiles` tiles of samples, in groups of up to `group_tiles`.
-    data: Floats
+    offsets: Integers  # the first row of each buffer of `Bench` and of the tape, and the end
+    lengths: Integers
+    tape: int  # its length, in tiles
+    fed_layers: Integers  # `layers` and `bias` as the samples need them: see `factor.py`
+    fed_bias: int
+    table: Floats  # see `samples.py`
     samples: int
-    tiles: int
-    group_tiles: int
+    group: int  # samples that are summed in order; see `evaluation.py`
     by_sample: bool  # all lanes hold one network, and each lane one group of samples
-    lanes: int  # floats in a row of the memory: WIDTH, or 1 for a large network
-    table: Floats  # the data row by row; empty with the full batch
+    lanes: int  # floats in a row of the memory: see `Layout`
     batch: int
     shuffles: bool
     # The model's formulas, the loss and the penalty:
@@ -168,6 +171,7 @@ class Plan(NamedTuple):
     places: Integers  # by `PLACES` and component; empty if no formula needs it
     penalty: float
     shrink: float
+    skips: bool  # the steps of a run whose weights stay as they are
     # When to stop:
     steps: float
     tolerance: float  # squared
@@ -181,6 +185,9 @@ class Plan(NamedTuple):
     largest_input: float
     scales: Floats  # a row per layer: see `rounding.Scale`
     accuracy: Floats  # a row of `Accuracy` per layer; empty if nothing is proved
+    input_error: float  # these three are those of a `Fed`
+    target_error: float
+    distortion: float
     cross_entropy: bool
     measures: bool  # whether any row of the gauge is measured
     every: int  # steps between points of the history; 0 for none
@@ -192,47 +199,52 @@ class Work(NamedTuple):
     starts: Floats  # (runs, components)
     eta: Floats
     order_seeds: Integers
-    blank: Floats  # the results of a run that has not begun
+    blank: Floats  # the `opening` of a run that has not begun
     results: Floats  # (rows, runs)
     finals: Floats  # (runs, components)
     history: Floats  # (runs, points, 5): the rows of `HISTORY`, and ‖W‖²
 
 
-def offsets(network: Network, **given: int) -> Integers:
-    """Where each buffer starts, in rows of one float per lane. `given` are the other lengths."""
+def arrange(
+    network: Network, lanes: int, tape: int, steepest: bool, **given: int
+) -> tuple[Integers, Integers]:
+    """The `offsets` and `lengths` of a plan. `given` are the lengths that are not the weights'."""
     size, depth = network.size * network.parts, len(network.layers) - 1
     rows = dict.fromkeys(Bench._fields, size)
     rows["state"] = len(Row)
     rows["peaks"] = rows["prefix"] = rows["sizes"] = Size.INNER + max(depth - 2, 0)
-    rows["total"] = 1
+    rows["total"], rows["opening"] = 1, 0
     rows |= given
-    for copy, original in ("last_gauge", "gauge"), ("saved_memory", "memory"), ("slope", "signal"):
+    for copy, original in ("last_gauge", "gauge"), ("saved_memory", "memory"):
         rows[copy] = rows[original]
-    return np.cumsum([0, *rows.values()], dtype=np.int64)
+    lengths = np.array([*rows.values(), tape, tape], np.int64)
+    room = lengths + -lengths % max(WIDTH // lanes, 1)  # so that each buffer starts a register
+    offsets = np.concatenate([[0], np.cumsum(room)])
+    offsets[OPENING], lengths[OPENING] = 0, offsets[SCRATCH + 1 if steepest else WEIGHTS]
+    return offsets, lengths
 
 
-def _lay_out(number: Strip, signal: Strip) -> Any:
-    """A function of (memory, offsets) that gives the `Bench`, with buffers of these types."""
-    kinds = [signal if i >= SIGNAL else number for i in range(len(Bench._fields))]
-    result = types.BaseTuple.from_types(kinds, Bench)
+@cache
+def laying_out(lanes: int) -> Any:
+    """(memory, offsets, lengths) -> the `Bench`, if a row of the memory has so many floats."""
+    strip = Strip(Vector(lanes // WIDTH) if lanes > 1 else types.float64)
+    result = types.BaseTuple.from_types([strip] * SIGNAL, Bench)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        memory, starts = signature.args
-        table = context.make_array(starts)(context, builder, args[1]).data
-        rows = [builder.load(cgutils.gep(builder, table, i)) for i in range(len(kinds) + 1)]
+        memory, *tables = signature.args
+        offsets, lengths = (
+            context.make_array(t)(context, builder, a).data
+            for t, a in zip(tables, args[1:], strict=True)
+        )
         strips = []
-        for kind, (first, end) in zip(kinds, pairwise(rows), strict=True):
-            size = builder.udiv(
-                builder.sub(end, first), first.type(SAMPLES if kind.item == TILE else 1)
-            )
-            strips.append(make_strip(context, builder, memory, args[0], kind, first, size))
+        for i in range(SIGNAL):
+            first, size = (builder.load(cgutils.gep(builder, t, i)) for t in (offsets, lengths))
+            index = builder.mul(first, first.type(floats_in(strip.item)))
+            members = address(context, builder, memory, args[0], index), size
+            strips.append(cgutils.make_anonymous_struct(builder, members))
         return context.make_tuple(builder, result, strips)
 
-    def lay_out(_: Any, memory: Any, starts: Any) -> Any:
-        return result(memory, starts), emit
+    def lay_out(_: Any, memory: Any, offsets: Any, lengths: Any) -> Any:
+        return result(memory, offsets, lengths), emit
 
     return intrinsic(lay_out)
-
-
-lay_out = _lay_out(Strip(LANES, WIDTH), Strip(TILE, WIDTH))
-lay_out_alone = _lay_out(Strip(types.float64, 1), Strip(types.float64, 1))  # one large network

@@ -148,9 +148,10 @@ def _measure_weights(plan: Plan, bench: Bench, zero: Number) -> None:
     for layer in range(1, depth - 1):
         square = zero
         for _ in range(plan.layers[layer + 1]):
-            for _ in range(parts * plan.layers[layer]):
-                square, start = square + w[start] * w[start], start + 1
-            start += parts * plan.bias
+            own = zero  # apart, so that the rows' sums can overlap
+            for k in range(start, start + parts * plan.layers[layer]):
+                own = own + w[k] * w[k]
+            square, start = square + own, start + parts * (plan.layers[layer] + plan.bias)
         bench.sizes[_INNER + layer - 1] = square
     row = parts * (plan.layers[depth - 1] + plan.bias)
     real = imaginary = widest = zero

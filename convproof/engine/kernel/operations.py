@@ -39,6 +39,12 @@ def either(a: Mask, b: Mask) -> Mask:
 
 
 @jitable
+def div(top: Number, bottom: Number) -> Number:
+    """A method's quotient whose divisor all weights share. Its reciprocal then leaves the loop."""
+    return top * (1.0 / bottom)
+
+
+@jitable
 def ratio(top: Number, bottom: Number) -> Number:
     return where(bottom == 0.0, 0.0, top / bottom)
 

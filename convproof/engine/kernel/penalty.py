@@ -1,20 +1,28 @@
 """Add a penalty to an error and its gradient, for any number type."""
 
-from convproof.engine.kernel.arithmetic import Buffer, Number
+from convproof.engine.kernel.arithmetic import (
+    Buffer,
+    Number,
+    add_product,
+    dot,
+    in_registers,
+    per_sample,
+    where,
+)
 from convproof.engine.kernel.backprop import Constants, Wiring
-from convproof.engine.simd.jit import summing
+from convproof.engine.simd.jit import jitable
 
 
-@summing
-def add_decay(decay: Number, w: Buffer, gradient: Buffer, error: Number) -> Number:
+@jitable
+def add_decay(decay: Number, weights: Buffer, gradient: Buffer, error: Number) -> Number:
     """`error` + decay·‖W‖²."""
+    w, g = in_registers(weights), in_registers(gradient)
     for i in range(len(w)):
-        error = error + (decay * w[i]) * w[i]
-        gradient[i] = gradient[i] + (2.0 * decay) * w[i]
-    return error
+        g[i] = g[i] + (2.0 * decay) * w[i]
+    return add_product(error, per_sample(decay, w), dot(w, w))
 
 
-@summing
+@jitable
 def add_terms(
     net: Wiring,
     members: Buffer,
@@ -26,18 +34,37 @@ def add_terms(
 ) -> tuple[Number, Number]:
     """`share` of the penalty that `net.term` gives, and the bound on its rounding.
 
-    `members` is that of `Penalty.members`. `scratch` has a place for each weight.
+    `members` is that of `Penalty.members`, and `scratch` starts as a copy of it.
     """
+    if not net.by_group:
+        return _add_each(net, in_registers(scratch), share, w, gradient, zero)
     at, total, rounding = Constants(net.fixed, zero), zero, zero
-    for i in range(len(members) if net.by_group else 0):
+    for i in range(len(members)):
         first = members[i]
         if first >= 0:
             scratch[first] = w[i] * w[i] if first == i else scratch[first] + w[i] * w[i]
     for i in range(len(members)):
         first = members[i]
         if first == i:
-            value, slope, error = net.term(scratch[i] if net.by_group else w[i], at)
+            value, slope, error = net.term(scratch[i], at)
             total, rounding, scratch[i] = total + value, rounding + error, share * slope
         if first >= 0:
-            gradient[i] = gradient[i] + scratch[first] * (w[i] + w[i] if net.by_group else zero + 1)
+            gradient[i] = gradient[i] + scratch[first] * (w[i] + w[i])
     return share * total, rounding
+
+
+@jitable
+def _add_each(
+    net: Wiring, members: Buffer, share: Number, weights: Buffer, gradient: Buffer, zero: Number
+) -> tuple[Number, Number]:
+    w, g = in_registers(weights), in_registers(gradient)
+    total = rounding = nought = per_sample(zero, w)
+    for i in range(len(w)):
+        value, slope, error = net.term(w[i], Constants(net.fixed, nought))
+        counts = members[i] >= 0.0
+        total, rounding = (
+            total + where(counts, value, nought),
+            rounding + where(counts, error, nought),
+        )
+        g[i] = g[i] + where(counts, share * slope, nought)
+    return add_product(zero, nought + share, total), add_product(zero, nought + 1, rounding)

@@ -17,6 +17,8 @@ from convproof.engine.printing import derived
 from convproof.engine.printing.parts import parts_of
 from convproof.engine.printing.printer import activation_source, function_source
 from convproof.engine.simd.jit import jitable
+from convproof.engine.simd.lanes import WIDTH
+from convproof.engine.simd.layouts import Layout
 from convproof.formula.loops import Loops, loops
 from convproof.model.activation import Activation
 from convproof.model.dataset import Dataset
@@ -33,27 +35,38 @@ from convproof.engine.kernel.arithmetic import add_product, maximum, minimum, wh
 from convproof.engine.simd.jit import jitable, summing
 from convproof.engine.kernel.backprop import *
 from convproof.engine.kernel.epoch import train_epoch
-from convproof.engine.kernel.evaluation import gather_batch, no_batch
+from convproof.engine.kernel.evaluation import Sweep, evaluate
 from convproof.engine.kernel.iteration import iterate
-from convproof.engine.kernel.memory import Size, Stepping, lay_out, lay_out_alone
+from convproof.engine.kernel.memory import Size, Stepping, laying_out
 from convproof.engine.simd.elementary import logistic
-from convproof.engine.kernel.{home} import evaluate
+from convproof.engine.kernel.matrices import add_panels
+from convproof.engine.simd.buffers import referent, view
 from convproof.engine.kernel.feeder import advance
+from convproof.engine.simd.lanes import WIDTH
 from convproof.engine.simd.underflow import flush_subnormals, restore_mode
+
+lay_out = laying_out({lanes})
 
 
 '''
 _NETWORK = """{functions}
+whole, batch = view{tiles[0]}, view{tiles[1]}
+
 
 def entry(orders, memory, first):
-    plan = orders[0]
-    evaluate(Wiring({wiring}), plan, memory, {batch})
+    plan = referent(orders)
+    net = Wiring({wiring})
+    if first < 0:
+        evaluate(net, Sweep(lay_out, whole, {floats}, True), plan, memory, 0)
+"""
+_BATCH = """    else:
+        evaluate(net, Sweep(lay_out, batch, {floats}, False), plan, memory, first)
 """
 _METHOD = """{source}{self.extra}
 
 def entry(network, plan, work, memory, cursor, budget):
-    method = Stepping({iterate}, {propose}, accepts, {self.steepest}, {self.method.searches})
-    bench = {lay_out}(memory, plan.offsets)
+    method = Stepping({iterate}, {propose}, accepts, {traits})
+    bench = lay_out(memory, plan.offsets, plan.lengths)
     mode = flush_subnormals()
     {restore_early}
     made = advance(network, method, bench, plan, work, memory, cursor, budget)
@@ -98,13 +111,15 @@ class Recipe:
         hooks = self.method.hooks
         return hooks.memory * size if hooks else self.loops.memory(size)
 
-    def module(self, matrices: bool = False) -> str:
-        return _head(matrices) + _METHOD.format(
+    def module(self, layout: Layout) -> str:
+        recalls = bool(self.hooks) or "g" in self.method.rule.reads("kept")
+        return (_HEAD + _METHOD).format(
+            lanes=layout.lanes,
             self=self,
-            source=loops(self.method.rule, apart=matrices).source,
+            source=loops(self.method.rule, apart=layout.alone).source,
+            traits=f"{self.steepest}, {self.method.searches}, {recalls}",
             iterate="train_epoch" if self.batches else "iterate",
             propose="hooked" if self.hooks else "propose",
-            lay_out="lay_out_alone" if matrices else "lay_out",
             # A user's function may raise, which would leave the thread in the kernel's mode.
             restore_early="restore_mode(mode)" if self.hooks else "",
         )
@@ -113,11 +128,7 @@ class Recipe:
 _register = cache(jitable)
 
 
-def _head(matrices: bool) -> str:
-    return _HEAD.format(home="matrices" if matrices else "evaluation")
-
-
-def network_module(network: Network, training: Training, matrices: bool = False) -> str:
+def network_module(network: Network, training: Training, layout: Layout) -> str:
     """The module that evaluates networks of this kind and these activations, of any size."""
     parts, roles = parts_of(network, training), [network.activation, network.output_activation]
     if network.algebra.holomorphic:
@@ -126,13 +137,22 @@ def network_module(network: Network, training: Training, matrices: bool = False)
         roles[0] = roles[1]
     names = dict(zip(reversed(roles), ("activate_output", "activate"), strict=True))
     functions = [activation_source(name, f) for f, name in reversed(names.items())]
-    given = ["plan.layers", network.parts, "plan.bias", *map(names.get, roles), "plan.constants"]
+    given = [
+        "plan.fed_layers",
+        network.parts,
+        "plan.fed_bias",
+        *map(names.get, roles),
+        "plan.constants",
+    ]
     defaults = {key: getattr(x, "__name__", x) for key, x in Wiring._field_defaults.items()}
+    defaults |= {"add_panels": "add_panels"} if layout.alone else {}
     given += [parts.fields.get(key, defaults[key]) for key in Wiring._fields[len(given) :]]
-    return _head(matrices) + _NETWORK.format(
+    return (_HEAD + _NETWORK + _BATCH * bool(training.batches)).format(
         functions="\n\n".join([*functions, parts.source]),
         wiring=", ".join(map(str, given)),
-        batch="first, gather_batch" if training.batches else "-1, no_batch",
+        tiles=[tuple(layout.whole), tuple(layout.batch)],
+        lanes=layout.lanes,
+        floats=1 if layout.alone else f"{layout.lanes // WIDTH}*WIDTH",  # a GPU has its own WIDTH
     )
 
 

@@ -5,30 +5,59 @@ time in the innermost loops.
 """
 
 import operator
+from functools import cache
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    overload,
+    register_model,
+    type_callable,
+)
 
 from convproof.base.checks import Floats
-from convproof.engine.simd.lanes import LANES, SAMPLES, TILE, WIDTH, Vector, shuffle, widen
+from convproof.engine.kernel import arithmetic
+from convproof.engine.simd.lanes import LANES, REGISTER, WIDTH, Vector, join, split, widen
+from convproof.engine.simd.options import SUMMING_OPTIONS
+
+_INTEGER = ir.IntType(64)
 
 
 class Strip(types.Type):  # type: ignore[misc]
-    """Items in memory whose rows have `lanes` floats. Each item is aligned to a row."""
+    """Floats or vectors, side by side. A tape also says how many pairs of units go at once."""
 
-    def __init__(self, item: Any, lanes: int) -> None:
-        self.item, self.lanes = item, lanes
-        super().__init__(f"strip({item}, {lanes})")
+    def __init__(self, item: Any, pairs: int = 1) -> None:
+        self.item, self.pairs = item, pairs
+        super().__init__(f"strip({item}, {pairs})")
+
+
+class Block(types.Type):  # type: ignore[misc]
+    """A view whose item i joins the items i, i + stride, … of a strip, each as wide as a tile."""
+
+    def __init__(self, strip: Strip, tape: Strip) -> None:
+        self.strip, self.tape, self.item = strip, tape, Vector(tape.pairs * tape.item.count)
+        super().__init__(f"block({strip}, {tape})")
 
 
 @register_model(Strip)
-class _StripModel(models.StructModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: Strip) -> None:
-        super().__init__(manager, kind, [("data", types.CPointer(kind.item)), ("size", types.intp)])
+@register_model(Block)
+class _Model(models.StructModel):  # type: ignore[misc]
+    """The size of a block is its stride."""
+
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(
+            manager, kind, [("data", types.CPointer(types.float64)), ("size", types.intp)]
+        )
+
+
+def floats_in(item: Any) -> int:
+    return WIDTH * item.count if isinstance(item, Vector) else 1
 
 
 def aligned_zeros(rows: int, lanes: int = WIDTH) -> Floats:
@@ -41,56 +70,71 @@ def aligned_zeros(rows: int, lanes: int = WIDTH) -> Floats:
     return raw[start : start + rows * lanes].reshape(rows, lanes)
 
 
-def make_strip(
-    context: Any, builder: Any, kind: Any, array: Any, strip: Strip, row: Any, size: Any
-) -> Any:
-    """Emit a strip of `size` items from `row` of an aligned array on. It does not own the array."""
-    data = context.make_array(kind)(context, builder, array).data
-    first = builder.gep(data, [builder.mul(row, row.type(strip.lanes))])
-    members = builder.bitcast(first, context.get_value_type(strip.item).as_pointer()), size
-    return cgutils.make_anonymous_struct(builder, members)
+def address(context: Any, builder: Any, kind: Any, buffer: Any, index: Any) -> Any:
+    """Of an item of a strip, or of a float of an array."""
+    if isinstance(kind, types.Array):
+        return builder.gep(context.make_array(kind)(context, builder, buffer).data, [index])
+    floats = _INTEGER(floats_in(getattr(kind, "strip", kind).item))
+    offset = builder.mul(index, floats, flags=["nsw"])
+    return builder.gep(builder.extract_value(buffer, 0), [offset], inbounds=True)
 
 
-def _view(strip: Strip) -> Any:
-    def view(_: Any, array: Any, row: Any, size: Any) -> Any:
+def registers(builder: Any, first: Any, count: int) -> list[Any]:
+    """Pointers to `count` registers, from that to a float on."""
+    pointer = builder.bitcast(first, REGISTER.as_pointer())
+    return [builder.gep(pointer, [_INTEGER(i)], inbounds=True) for i in range(count)]
+
+
+@cache
+def view(count: int, pairs: int = 1) -> Any:
+    """(buffer, index, size) -> a strip of vectors of `count` registers, or of floats if that is 0.
+
+    It starts at that item of a strip, or float of an array, and does not own its memory.
+    """
+    strip = Strip(Vector(count) if count else types.float64, pairs)
+
+    def view(_: Any, buffer: Any, index: Any, size: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return make_strip(context, builder, array, args[0], strip, args[1], args[2])
+            first = address(context, builder, buffer, args[0], args[1])
+            return cgutils.make_anonymous_struct(builder, (first, args[2]))
 
-        return strip(array, types.intp, types.intp), emit
+        return strip(buffer, types.intp, types.intp), emit
 
     return intrinsic(view)
 
 
-# From a row of WIDTH floats on, and from any float on.
-lanes_at, tiles_at = _view(Strip(LANES, WIDTH)), _view(Strip(TILE, WIDTH))
-floats_from, tiles_from = _view(Strip(types.float64, 1)), _view(Strip(TILE, 1))
+floats_from, lanes_from = view(0), view(1)  # of a strip
+rows_from = view(1, 1)  # the same of the memory, which a GPU holds otherwise
 
 
-@intrinsic
-def spread(_: Any, array: Any, start: Any) -> Any:
-    """The tile of SAMPLES adjacent floats from `start` on, each repeated on every lane."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
-        packed = builder.bitcast(first, ir.VectorType(ir.DoubleType(), SAMPLES).as_pointer())
-        order = [i // WIDTH for i in range(TILE.count)]
-        return shuffle(builder, builder.load(packed, align=8), order)
-
-    return TILE(array, types.intp), emit
-
-
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _items(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, list[Any]]:
+    """The type of the items in memory, and where those lie that the index stands for."""
+    kind = signature.args[0]
     index = context.cast(builder, args[1], signature.args[1], types.intp)
-    return builder.gep(builder.extract_value(args[0], 0), [index], inbounds=True)
+    if isinstance(kind, Strip):
+        return kind.item, [address(context, builder, kind, args[0], index)]
+    stride = builder.extract_value(args[0], 1)
+    places = [builder.add(index, builder.mul(stride, _INTEGER(i))) for i in range(kind.tape.pairs)]
+    return kind.strip.item, [address(context, builder, kind, args[0], place) for place in places]
 
 
-def _indexes(strip: Any, index: Any) -> bool:
-    return isinstance(strip, Strip) and isinstance(index, types.Integer | types.IntEnumMember)
+def _indexes(buffer: Any, index: Any) -> bool:
+    whole = isinstance(index, types.Integer | types.IntEnumMember)
+    return isinstance(buffer, Strip | Block) and whole
 
 
 type_callable(len)(lambda _: lambda s: types.intp if isinstance(s, Strip) else None)
 type_callable(operator.getitem)(lambda _: lambda s, i: s.item if _indexes(s, i) else None)
 type_callable(operator.setitem)(lambda _: lambda s, i, x: types.none if _indexes(s, i) else None)
+type_callable(arithmetic.per_sample)(lambda _: lambda value, buffer: buffer.item)
+type_callable(arithmetic.pairs_at_once)(lambda _: lambda tape: types.intp)
+type_callable(arithmetic.tile_size)(lambda _: lambda tape: types.intp)
+type_callable(arithmetic.in_registers)(
+    lambda _: lambda s: s if isinstance(s.item, Vector) else Strip(LANES)
+)
+type_callable(arithmetic.across)(
+    lambda _: lambda strip, stride, tape: Block(strip, tape) if tape.pairs > 1 else strip
+)
 
 
 @lower_builtin(len, Strip)
@@ -99,21 +143,80 @@ def _length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @lower_builtin(operator.getitem, Strip, types.Any)
+@lower_builtin(operator.getitem, Block, types.Any)
 def _get(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return builder.load(
-        _address(context, builder, signature, args), align=8 * signature.args[0].lanes
-    )
+    (item, places), found = _items(context, builder, signature, args), []
+    if not isinstance(signature.return_type, Vector):
+        return builder.load(places[0])
+    for place in places:
+        if isinstance(item, Vector):
+            held = [builder.load(p, align=8) for p in registers(builder, place, item.count)]
+        else:
+            held = split(builder, builder.load(place))
+        found += held * (signature.return_type.count // len(places) // len(held))
+    return join(builder, found)
 
 
 @lower_builtin(operator.setitem, Strip, types.Any, types.Any)
+@lower_builtin(operator.setitem, Block, types.Any, types.Any)
 def _set(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    strip, _, kind = signature.args
-    if isinstance(strip.item, Vector):
-        value = widen(context, builder, args[2], kind, strip.item.count)
+    (item, places), kind = _items(context, builder, signature, args), signature.args[2]
+    if isinstance(item, Vector):
+        places = [p for place in places for p in registers(builder, place, item.count)]
+        values = widen(context, builder, args[2], kind, len(places))
     else:
-        value = context.cast(builder, args[2], kind, strip.item)
-    builder.store(value, _address(context, builder, signature, args), align=8 * strip.lanes)
+        values = [context.cast(builder, args[2], kind, item)]
+    for value, place in zip(values, places, strict=True):
+        builder.store(value, place, align=8)
     return context.get_dummy_value()
+
+
+@lower_builtin(arithmetic.per_sample, types.Any, types.Any)
+def _per_sample(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    count = signature.return_type.count
+    return join(builder, widen(context, builder, args[0], signature.args[0], count))
+
+
+@lower_builtin(arithmetic.pairs_at_once, Strip)
+def _pairs_at_once(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return _INTEGER(signature.args[0].pairs)
+
+
+@lower_builtin(arithmetic.tile_size, Strip)
+def _tile_size(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return _INTEGER(signature.args[0].item.count)
+
+
+@lower_builtin(arithmetic.in_registers, Strip)
+def _in_registers(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    share = floats_in(signature.return_type.item) // floats_in(signature.args[0].item)
+    size = builder.add(builder.extract_value(args[0], 1), _INTEGER(share - 1))
+    return builder.insert_value(args[0], builder.udiv(size, _INTEGER(share)), 1)
+
+
+@lower_builtin(arithmetic.across, Strip, types.Integer, Strip)
+def _across(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    if isinstance(signature.return_type, Strip):
+        return args[0]
+    stride = context.cast(builder, args[1], signature.args[1], types.intp)
+    return builder.insert_value(args[0], stride, 1)
+
+
+def _dot_on_lanes(a, b):  # type: ignore[no-untyped-def]  # Numba wants both signatures alike
+    """In four independent sums, since each multiply-add would wait for the one before."""
+    p = q = r = s = arithmetic.zero_like(a[0])
+    whole = len(a) - len(a) % 4
+    for i in range(0, whole, 4):
+        p, q = p + a[i] * b[i], q + a[i + 1] * b[i + 1]
+        r, s = r + a[i + 2] * b[i + 2], s + a[i + 3] * b[i + 3]
+    for i in range(whole, len(a)):
+        p = p + a[i] * b[i]
+    return (p + q) + (r + s)
+
+
+@overload(arithmetic.dot, jit_options=SUMMING_OPTIONS, strict=False)
+def _dot(a, b):  # type: ignore[no-untyped-def]
+    return _dot_on_lanes if isinstance(getattr(a, "item", None), Vector) else arithmetic.dot
 
 
 @intrinsic
@@ -129,3 +232,11 @@ def reference(_: Any, value: Any) -> Any:
         )
 
     return types.CPointer(value)(value), emit
+
+
+@intrinsic
+def referent(_: Any, pointer: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.unpack_value(builder, pointer.dtype, args[0])
+
+    return pointer.dtype(pointer), emit

@@ -10,11 +10,20 @@ polynomials. Their rare arguments go to the C library under a mask, so no lane d
 """
 
 import math
+import operator
 from typing import Any
 
 from numba.extending import overload
 
-from convproof.engine.kernel.arithmetic import Number, anywhere, maximum, minimum, power, where
+from convproof.engine.kernel.arithmetic import (
+    Number,
+    anywhere,
+    maximum,
+    minimum,
+    power,
+    where,
+    zero_like,
+)
 from convproof.engine.simd.jit import jitable
 from convproof.engine.simd.lanes import Vector, exponent, fma, library, polynomial, power_of_two
 from convproof.engine.simd.options import INLINE_OPTIONS
@@ -25,6 +34,7 @@ _HALF_LN2 = math.log(2) / 2
 _HALF_LN2_HIGH, _HALF_LN2_LOW = 6.93147180369123816490e-01 / 2, 1.90821492927058770002e-10 / 2
 _ROUNDER = 1.5 * 2.0**52 + 1022  # adding it rounds to an integer k, with 2**(k-1) in the low bits
 _WHOLE = 1.5 * 2.0**52  # adding and subtracting it rounds to an integer
+_COARSE, _LARGEST_POWER = 1.5 * 2.0**22, 4.0  # adding the first leaves 30 bits after the point
 _PI_HIGH, _PI_MIDDLE, _PI_LOW = 3.1415926534682512, 1.2154201012607932e-10, 4.044532497591901e-21
 # Chebyshev fits: (f(r)/r - 1)/r² and erf(r)/r in r², and erfc(x)·exp(x²) in (x - 3)/(x + 3).
 # fmt: off
@@ -59,6 +69,7 @@ _ERFC = (
 )
 # fmt: on
 _library_sin, _library_cos, _library_log = map(library, ("sin", "cos", "log"))
+_library_pow = library("pow", 2)
 
 
 def logistic(x: Number) -> Number:
@@ -134,12 +145,30 @@ def _atan(x: Number) -> Number:
     return math.copysign(turn + _odd(r, _ATAN), x)
 
 
-def _log(x: Number) -> Number:
+@jitable
+def _split_log(x: Number) -> tuple[Number, Number]:
+    """k and h, with ln x = k·ln 2 + 2h and |h| ≤ ln2/4."""
     k = exponent(x * math.sqrt(2.0))
     m = x * power_of_two((_ROUNDER + 1.0) - k)
-    half = fma(k, _HALF_LN2_HIGH, fma(k, _HALF_LN2_LOW, _odd((m - 1.0) / (m + 1.0), _ATANH)))
-    rare = ~((x > 1e-300) & (x < 1e300))
+    return k, _odd((m - 1.0) / (m + 1.0), _ATANH)
+
+
+def _log(x: Number) -> Number:
+    k, h = _split_log(x)
+    half, rare = fma(k, _HALF_LN2_HIGH, fma(k, _HALF_LN2_LOW, h)), ~((x > 1e-300) & (x < 1e300))
     return where(rare, _library_log(x), half + half) if anywhere(rare) else half + half
+
+
+def _pow(x: Number, c: Number) -> Number:
+    """Whole powers of 2 are taken out first, since exp would magnify their rounding."""
+    k, h = _split_log(x)
+    n = fma(c, k, _WHOLE) - _WHOLE
+    # high·k is exact, so that its fraction is too, fused or not.
+    high = (c + _COARSE) - _COARSE
+    rest = fma(c - high, k, fma(high, k, -n))
+    value = math.exp(fma(c + c, h, rest * math.log(2))) * power_of_two(n + (_ROUNDER + 1.0))
+    rare = ~((x > 1e-75) & (x < 1e75) & (abs(c + zero_like(x)) <= _LARGEST_POWER))
+    return where(rare, _library_pow(x, c), value) if anywhere(rare) else value
 
 
 def _erf(x: Number) -> Number:
@@ -155,15 +184,14 @@ def _on_vectors(function: Any, implementation: Any) -> None:
     overload(function, jit_options=INLINE_OPTIONS, strict=False)(select)
 
 
+@overload(operator.pow, jit_options=INLINE_OPTIONS, strict=False)
 @overload(power, jit_options=INLINE_OPTIONS, strict=False)
-def _power(base, exponent):  # type: ignore[no-untyped-def]
-    """The C library takes one lane at a time, so a common base, such as Adam's, goes by exp."""
-    if isinstance(base, Vector):
-        return lambda base, exponent: base**exponent
-    if isinstance(exponent, Vector):
-        return lambda base, exponent: (
-            math.exp(exponent * math.log(base)) if base > 0.0 else base**exponent
-        )
+def _power(x, c):  # type: ignore[no-untyped-def]
+    """A common base, such as Adam's, has its logarithm taken once."""
+    if isinstance(x, Vector):
+        return _pow
+    if isinstance(c, Vector):
+        return lambda x, c: math.exp(c * math.log(x)) if x > 0.0 else _library_pow(x, c)
     return None
 
 

@@ -1,69 +1,197 @@
-"""What the SIMD lanes hold: networks, one network's samples, or the rows of its matrices.
+"""What the SIMD lanes hold, and how many samples and units go through the registers at once.
 
-The first two give the same bits, so the number of runs decides between them. The third sums in
-another order. Only the network and the data decide on it, so no run depends on its companions.
+The layout "matrices" and the size of a tile decide the order of the sums. So they depend on the
+network, the data and the training alone, and no run depends on its companions. The number of runs
+decides only between arrangements that give the same bits.
 """
 
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
-from convproof.base.checks import Floats
-from convproof.engine.kernel import evaluation, matrices
-from convproof.engine.kernel.backprop import tape_length
-from convproof.engine.simd.lanes import SAMPLES, WIDTH
-from convproof.model.dataset import Dataset
+from convproof.engine.kernel import matrices
+from convproof.engine.simd.lanes import WIDTH
+from convproof.formula.loops import loops
+from convproof.formula.rule import Shape
 from convproof.model.network import Network
 from convproof.model.training import Training
 
 LAYOUTS = ("auto", "networks", "samples", "matrices")
 
-# Where matrices were measured to overtake lanes, in real weights. With one or two tiles of samples
-# they do so early for a single run, at a small cost to many.
-_OUTGROWN, _LARGE, _LARGE_WITH_FEW_SAMPLES = 16_384, 2048, 512
-_LONG_ROW, _LEAST_SAMPLES, _FEW_SAMPLES = 16, 12, 64
+# Registers in a tile: few choices, since each is a kernel. AVX-512 has 32 registers, others 16.
+_ON_LANES, _DOUBLED = ((3, 4, 6), (3, 4)) if WIDTH == 8 else ((3, 4), ())
+_ALONE = (1, 2, 3, 4, 5) if WIDTH == 8 else (1, 2, 3)
+_LEAST_GROUP = 2  # tiles; closing a group costs a pass over the gradient
+# A step of so few weights and samples is one chain of waits, which twice the networks can share.
+_TINY, _FEW_SAMPLES = 128, 12
+_BRIEF = 10_000  # updates, which take about as long as a call does
+_WAITING = 3000  # cycles of an update, below which nobody waits for a single run
+_FOR_ONE_RUN = 1 / 3  # the weight of a single run's time, where that of a sweep has 1
+_UNVECTORISED = {"exp", "log", "tanh", "erf", "sin", "cos", "atan", "pow", "logistic", "softplus"}
 
 
-class Arrangement(NamedTuple):
-    """The fields of a `Plan` that a layout sets, and the rows of memory that its tape takes."""
-
-    data: Floats
-    tiles: int
-    group_tiles: int
-    lanes: int
-    tape: int
+class Tile(NamedTuple):
+    registers: int
+    pairs: int = 1  # of units at once
 
 
-def fault(layout: str, network: Network, training: Training) -> str:
-    """Why `layout` cannot serve, as a clause; empty if it can."""
-    if training.batches and layout in ("samples", "matrices"):
+@dataclass(frozen=True)
+class Layout:
+    """All but `by_sample` are constants of a compiled kernel."""
+
+    lanes: int  # floats in a row of the memory, each of another network. 1 is "matrices"
+    whole: Tile  # for all samples
+    batch: Tile
+    by_sample: bool = False
+
+    @property
+    def alone(self) -> bool:
+        """Whether a thread holds one network, whose weights are plain floats."""
+        return self.lanes == 1
+
+    def tape_rows(self, length: int) -> int:
+        """The rows of memory that a tape of `length` tiles takes, with room past its end."""
+        registers = max(self.whole.registers, self.batch.registers)
+        room = matrices.ROOM if self.alone else WIDTH
+        return (length + room) * registers * WIDTH // self.lanes
+
+    def group(self, samples: int) -> int:
+        """The samples that are summed in order."""
+        size = self.whole.registers * WIDTH // self.lanes
+        tiles = _fit(samples, size)
+        return max(_fit(tiles, WIDTH), min(tiles, _LEAST_GROUP)) * size
+
+
+ONE_THREAD = Layout(WIDTH, Tile(1), Tile(1))  # of a GPU, where WIDTH reads 1
+
+
+@dataclass(frozen=True)
+class Load:
+    """What an epoch has to get through."""
+
+    network: Network
+    training: Training
+    samples: int
+
+    @property
+    def batch(self) -> int:
+        return min(self.training.batches.size, self.samples) if self.training.batches else 0
+
+    @property
+    def updates(self) -> int:
+        return _fit(self.samples, self.batch) if self.batch else 1
+
+    @property
+    def size(self) -> int:
+        return self.network.size * self.network.parts
+
+
+def fault(name: str, network: Network, training: Training) -> str:
+    """Why the layout cannot serve, as a clause; empty if it can."""
+    if name == "samples" and training.batches:
         return "it takes the full batch only"
-    if layout == "matrices" and (network.algebra.holomorphic or not network.is_layered):
-        return "it takes real and split-complex networks only"
-    if layout == "matrices" and network.is_complex and not training.loss.is_squared:
-        return "it takes the squared error only, if the network is complex"
+    if name == "matrices" and not network.is_layered:
+        return "it takes layered networks only"
     return ""
 
 
-def choose(network: Network, data: Dataset, training: Training, runs: int, threads: int) -> str:
-    size, samples = network.size * network.parts, len(data) * network.parts
-    large = _LARGE_WITH_FEW_SAMPLES if samples <= _FEW_SAMPLES else _LARGE
-    is_large = size >= _OUTGROWN or (
-        size >= max(large * network.parts, _LONG_ROW * sum(network.layers[1:]))
-        and samples >= _LEAST_SAMPLES
+def choose(name: str, load: Load, runs: int, steps: int) -> Layout:
+    """`runs` are those of one thread."""
+    if name == "matrices" or (name == "auto" and _prefers_matrices(load)):
+        return _alone(load)
+    layout = _on_lanes(load)
+    if name == "samples":
+        return replace(layout, by_sample=True)
+    if _is_tiny(load):
+        # A brief call takes the kernel that sweeps take, so that one compilation serves both.
+        is_full = 5 * _fit(runs, 2 * WIDTH) <= 3 * _fit(runs, WIDTH)
+        if is_full or steps * load.updates * _fit(runs, WIDTH) < _BRIEF:
+            whole, batch = (
+                tile._replace(registers=2 * tile[0]) for tile in (layout.whole, layout.batch)
+            )
+            return Layout(2 * WIDTH, whole, batch)
+    by_sample = runs * _share_by_sample(layout, load) < _fit(runs, WIDTH)
+    return replace(layout, by_sample=name == "auto" and by_sample)
+
+
+def _fit(count: int, size: int) -> int:
+    return -(-count // size)
+
+
+def _is_tiny(load: Load) -> bool:
+    few = (load.batch or load.samples) <= _FEW_SAMPLES
+    return bool(_DOUBLED) and load.network.is_layered and load.size <= _TINY and few
+
+
+def _on_lanes(load: Load) -> Layout:
+    sizes = _DOUBLED if _is_tiny(load) else _ON_LANES
+
+    def tile(samples: int) -> Tile:
+        return Tile(min(sizes, key=lambda size: _fit(samples, size) * (size + 1)))
+
+    whole = tile(load.samples)
+    return Layout(WIDTH, whole, Tile(1, 2) if load.batch == 1 else tile(load.batch or load.samples))
+
+
+def _alone(load: Load) -> Layout:
+    def tile(samples: int) -> Tile:
+        size = min(_ALONE, key=lambda size: _fit(samples, size * WIDTH) * (size + 0.5))
+        return Tile(size, 4 if size == 1 else 2)
+
+    return Layout(1, tile(load.samples), tile(load.batch or load.samples))
+
+
+def _share_by_sample(layout: Layout, load: Load) -> float:
+    """The time of one run whose samples fill the lanes, over that of WIDTH runs."""
+    if load.batch:
+        return 1.0
+    size = layout.whole.registers  # joining the lanes costs about two tiles
+    return (layout.group(load.samples) / size + 2) / _fit(load.samples, size)
+
+
+def _prefers_matrices(load: Load) -> bool:
+    """Whether sweeps lose less by them than single runs gain."""
+    if not load.network.is_layered:
+        return False
+    lanes, waiting = _on_lanes(load), _WAITING * load.updates
+    many, alone = _cycles(lanes, load), _cycles(_alone(load), load)
+    one = many * WIDTH * min(_share_by_sample(lanes, load), 1.0)
+    return bool(alone / many < max((one + waiting) / (alone + waiting), 1.0) ** _FOR_ONE_RUN)
+
+
+def _cycles(layout: Layout, load: Load) -> float:
+    """Of one run's epoch, if the lanes are full. The factors are a fit to 667 drawn shapes on a
+    Zen 5, four in five of which took within a quarter of this."""
+    layers, parts = load.network.layers, load.network.parts
+    products = [a * b * parts * parts for a, b in pairwise(layers)]
+    counts = (
+        3 * sum(products) - products[0],
+        parts * sum(layers[1:]),
+        parts * layers[0],
+        len(products),
     )
-    if is_large and not fault("matrices", network, training):
-        return "matrices"
-    if fault("samples", network, training):
-        return "networks"
-    # Passes over a tile, if lanes hold networks, or samples. Joining lanes costs about two.
-    tiles, group_tiles = evaluation.count_tiles(data)
-    by_network = -(-runs // (WIDTH * threads)) * tiles
-    return "samples" if -(-runs // threads) * (group_tiles + 2) < by_network else "networks"
+    factors = (0.46, 17, 5, 56) if layout.alone else (0.66, 10, 1.6, 13)
+    per_sample = sum(count * factor for count, factor in zip(counts, factors, strict=True)) / WIDTH
+
+    def evaluation(samples: int, tile: Tile) -> float:
+        size = tile.registers * (WIDTH if layout.alone else 1)
+        tiles, rows = _fit(samples, size), load.size / WIDTH
+        if layout.alone:
+            return tiles * (size * per_sample + 7.4 * rows) + 200
+        return tiles * (size * per_sample + 3.5 * rows * (load.size > 6000)) + 7.3 * rows + 11
+
+    total = evaluation(load.samples, layout.whole)
+    total += load.updates * evaluation(load.batch, layout.batch) if load.batch else 0
+    return total + layout.alone * load.updates * load.size * _scalar_cycles(load.training)
 
 
-def arrange(layout: str, network: Network, data: Dataset) -> Arrangement:
-    if layout == "matrices":
-        tiles, tape = matrices.count_tiles(network, data), matrices.tape_floats(network)
-        return Arrangement(matrices.pack(network, data), tiles, tiles, 1, tape)
-    packed = evaluation.pack(network, data, by_sample=layout == "samples")
-    tape = SAMPLES * tape_length(network.layers, network.parts)
-    return Arrangement(packed, *evaluation.count_tiles(data), WIDTH, tape)
+def _scalar_cycles(training: Training) -> float:
+    """Per weight and update, for formulas whose loops the compiler leaves on single floats."""
+    rule, penalty = training.method.rule, training.formula_penalty
+    each = {
+        step[0]
+        for step, x in zip(rule.program.steps, rule.shapes, strict=True)
+        if x == Shape.WEIGHT
+    }
+    by_group = loops(rule).reads_places or bool(penalty and penalty.by_group)
+    return 8.0 * by_group + 40.0 * bool(each & _UNVECTORISED)

@@ -65,7 +65,7 @@ class Pool:
     def _work(self, worker: Worker) -> None:
         cursor, plan = worker.cursor, self.plan
         # A low guess at the iterations in a slice, until one has been timed.
-        budget = 1 + 2_000_000 // (plan.tiles * (self.work.starts.shape[1] + 100))
+        budget = 1 + 8_000_000 // ((plan.samples + 3) * (self.work.starts.shape[1] + 100))
         while not self.cancelled:
             if cursor[Cursor.NEXT] == cursor[Cursor.END]:
                 self._claim(worker, blocks=int(budget // (plan.steps + 2)))

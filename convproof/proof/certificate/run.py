@@ -5,15 +5,14 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
-
-from threadpoolctl import ThreadpoolController
+from functools import lru_cache
 
 from convproof.base.checks import Floats
 from convproof.base.errors import InputError
 from convproof.engine.kernel.arithmetic import Number
 from convproof.engine.objective import Objective, on_balls
 from convproof.formula import balls
+from convproof.formula.ball_matrices import one_blas_thread
 from convproof.model.activation import Activation
 from convproof.model.dataset import Dataset
 from convproof.model.network import Network
@@ -73,11 +72,8 @@ class _Watched(list[Sequence[Number]]):
 @contextmanager
 def working(bits: int = balls.BITS) -> Iterator[None]:
     """Arb at this precision, and BLAS on one thread: more only slow matrices of these sizes."""
-    with balls.precision(bits), _libraries().limit(limits=1, user_api="blas"):
+    with balls.precision(bits), one_blas_thread():
         yield
-
-
-_libraries = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,6 @@ from convproof.study.sweep.sweeper import Sweeper, swept_starts
 from convproof.study.sweep.tasks import Task
 
 _ENDS = ["eta_edge_low", "eta_edge_high"]
-_FORMAT_1_RUNS = 200_000  # in one table of edges
 
 
 def edge_table(study: Study, sweeper: Sweeper, progress: Progress = SILENT) -> pd.DataFrame:
@@ -74,22 +73,9 @@ class StoredEdges:
 
     def _implied(self, lacking: Numbers) -> Iterator[pd.DataFrame]:
         """Rows of `on_grid` that follow from other stored results, with no training."""
-        store, rates, seeds = self.sweeper.store, self.setting.rates, self.setting.seeds
+        store, rates = self.sweeper.store, self.setting.rates
         for swept, monotone in swept_starts(store, self.task_key, lacking, rates):
             yield pd.DataFrame({"seed": swept, **edges_on_grid(rates, monotone)})
-        # Format 1 kept refined edges in whole tables. Each lies within its bracket on the grid.
-        count, grid = max(1, _FORMAT_1_RUNS // len(rates)), np.concatenate([[0], rates, [np.inf]])
-        for first in range(0, len(seeds), count):
-            block = list(seeds[first : first + count])
-            old = store.find(key_of("edges", self.task_key, rates, block, self.precision))
-            if old is not None:
-                low, last = (
-                    grid.searchsorted(old[name], "right") - 1
-                    for name in ("eta_edge_low", "eta_last_monotone")
-                )
-                rows = pd.DataFrame({"seed": block, _ENDS[0]: grid[low], _ENDS[1]: grid[low + 1]})
-                store.add_runs(self.refined_key, rows.assign(low=old[_ENDS[0]], high=old[_ENDS[1]]))
-                yield rows.assign(eta_last_monotone=grid[last], gaps=old["gaps"])
 
     def _block(self, runs: int, seconds_per_start: float | None) -> int:
         """Starts that take a few seconds, if each has `runs` runs in training at once."""

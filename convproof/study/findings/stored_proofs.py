@@ -58,6 +58,7 @@ def complete(
     spec: CertifySpec, setting: Setting, store: Store, prover: Prover, progress: Progress
 ) -> tuple[dict[tuple[int, float], list[Attempt]], dict[float, list[Row]]]:
     """Prove what the store lacks. Gives each run's attempts, and each rate's counts of format 1."""
+    store = store.for_proofs()
     seeds, rates = list(setting.seeds[: spec.seeds]), spec.rates(setting.rates)
     key = key_of("proofs", Task.of(setting).orbit_key())
     attempts = defaultdict[tuple[int, float], list[Attempt]](list)

@@ -3,15 +3,11 @@
 from dataclasses import astuple
 from typing import Any
 
-import sympy as sp
-
-from convproof.engine.simd import layouts
 from convproof.model.formula_model import FormulaModel
 from convproof.model.network import Network
 from convproof.model.part import digest_of
 from convproof.model.scope import Scope
 from convproof.model.training import Training
-from convproof.study.file.spec import Setting, Study
 
 # The trainings that format 1 could state, which keep the keys that they had there.
 _FORMAT_1 = {
@@ -24,20 +20,6 @@ _FORMAT_1 = {
         "safe-step",
     )
 }
-
-
-def revision_of(study: Study) -> int:
-    """The last revision of the engine that changed any of the study's results."""
-    return 2 if any(map(_changed_in_2, study.settings)) else 1
-
-
-def _changed_in_2(setting: Setting) -> bool:
-    """It brought the engine's own sin, cos, atan, log and erf, and wider panels of matrices."""
-    net = setting.network
-    return layouts.choose(net, setting.data.train, setting.training, 1, 1) == "matrices" or any(
-        activation.expression.has(sp.sin, sp.cos, sp.atan, sp.log, sp.erf)
-        for activation in (net.activation, net.output_activation)
-    )
 
 
 def training_key(training: Training) -> list[Any]:

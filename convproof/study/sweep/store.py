@@ -33,6 +33,7 @@ from pydantic import TypeAdapter
 
 from convproof.base.errors import InputError
 from convproof.base.progress import SILENT, Progress
+from convproof.engine import REVISION
 
 FORMAT = 1
 STORE = "store"  # its name inside an output folder
@@ -57,13 +58,13 @@ def key_of(*parts: Any) -> str:
 
 
 def open_store(
-    out: str | PathLike[str] | None, revision: int, device: str = "cpu", progress: Progress = SILENT
+    out: str | PathLike[str] | None, device: str = "cpu", progress: Progress = SILENT
 ) -> "Store":
     """The store of the folder `out`. Without one, a store that is deleted with its last use."""
     if out is not None:
-        return Store(Path(out, STORE), device, progress=progress, revision=revision)
+        return Store(Path(out, STORE), device, progress=progress)
     folder = Path(tempfile.mkdtemp(prefix="convproof-"))
-    store = Store(folder, device, progress=progress, revision=revision)
+    store = Store(folder, device, progress=progress)
     weakref.finalize(store, shutil.rmtree, store.folder, ignore_errors=True)
     return store
 
@@ -80,10 +81,15 @@ class Store:
         device: str = "cpu",
         read_only: bool = False,
         progress: Progress = SILENT,
-        revision: int = 1,
+        revision: int | None = None,
     ) -> None:
         self.folder, self.device, self.read_only = folder, device, read_only
-        self.progress, self.revision = progress, revision
+        self.progress, self.revision = progress, revision or REVISION
+
+    def for_proofs(self) -> "Store":
+        """A certificate is of the exact iteration, so only revision 2 has keys of its own."""
+        revision = 2 if self.revision == 2 else 1
+        return Store(self.folder, self.device, self.read_only, self.progress, revision)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

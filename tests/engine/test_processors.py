@@ -1,0 +1,47 @@
+"""The kernels of a processor with narrower vectors than this one may have, and Arm's code."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from llvmlite import binding
+
+import convproof as cp
+from tests.naive import Naive
+from tests.problems import random_data
+
+ARM = "aarch64-unknown-linux-gnu"
+
+
+def check():
+    from convproof.engine.simd import cache, lanes, underflow
+
+    assert lanes.WIDTH == 4
+    underflow._X86 = False  # all that the source asks of the processor, beside its width
+    net = cp.Network((9, 21, 2), "real", bias=True)
+    data, (start,) = random_data(net, 23), net.initial_weights([0])
+    path, _, _ = Naive.of(net, data).descend(start, 0.01, 5)
+    for layout in ("networks", "samples", "matrices"):
+        runs = cp.train(net, data, eta=0.01, weights=start, steps=5, layout=layout)
+        np.testing.assert_allclose(runs.weights, path[-1], rtol=0, atol=1e-13)
+
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    machine = binding.Target.from_triple(ARM).create_target_machine(features="+neon", opt=1)
+    assert len(cache._LOADED) == 4
+    for kernel in cache._LOADED.values():
+        module = binding.parse_assembly(kernel.inspect_llvm(kernel.signatures[0]))
+        module.triple, module.data_layout = ARM, str(machine.target_data)
+        assert "fmla\tv" in machine.emit_assembly(module)
+
+
+def test_four_lanes_agree_with_the_naive_trainer_and_compile_for_arm(tmp_path):
+    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    subprocess.run(
+        [sys.executable, "-c", "from tests.engine.test_processors import check; check()"],
+        env=os.environ | generic | {"CONVPROOF_CACHE": str(tmp_path)},
+        cwd=Path(__file__).parents[2],
+        check=True,
+    )
