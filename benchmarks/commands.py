@@ -36,7 +36,7 @@ LARGE = {
         grid = { hidden = [2, 4, 8], samples = [8, 16, 32, 64], input_scale = [0.5, 1, 2] }
         sweep = { eta = { from = 1e-5, to = 0.5, count = 24 }, seeds = 16, steps = 300 }
     """,
-    "table.toml": TABLE + "sweep = { eta = { from = 1e-5, to = 0.1, count = 17 }, seeds = 128 }",
+    "table.toml": TABLE + "sweep = { eta = { from = 1e-5, to = 0.1, count = 17 }, seeds = 64 }",
     "penalty.toml": TABLE + "method = { penalty = 40.0 }\nsweep = { eta = [1e-3], seeds = 1 }",
 }
 
@@ -78,11 +78,11 @@ JOBS = [
     Job("audit"),
     Job("pick small.csv", "cp.pick('small.csv')", "`pick`: 40 rows of 2 inputs"),
     Job("run grid.toml", "cp.run_study('grid.toml', new())", "`run`: 36 settings, 13,824 runs"),
-    Job("edges table.toml", "cp.study_edges('table.toml')", "`edges`: 128 starts, 400 rows"),
+    Job("edges table.toml", "cp.study_edges('table.toml')", "`edges`: 64 starts, 400 rows"),
     Job(
-        "check sharp --study table.toml",
-        "cp.check('sharp', 'table.toml')",
-        "`check sharp` within a study of 400 rows",
+        "check sharp --study table.toml --trials 2000",
+        "cp.check('sharp', 'table.toml', trials=2000)",
+        "`check sharp`: 2,000 trials on 400 rows",
     ),
     Job(
         "certify penalty.toml --eta 0.001 --seed 0",
