@@ -29,6 +29,7 @@ _SURVEY, _FOLLOW = 0.5, 0.75  # the shares of a budget at which those stages end
 _FAMILIES = 16  # that a survey aims to visit
 _AFFORDABLE = 150  # a family that costs more gets fewer generations, in proportion
 _PROGRESS = 1e-3  # the gain in score that keeps a family worth revisiting
+_PATIENCE = 3  # generations in which it must come
 _GROWTH = 1.05  # the gain in the ratio of the sides that is worth a larger size again
 _EFFORT = 70  # the cost of all the generations of a stage, over the square root of the trials
 _MEASURED = 6  # families whose best trials may be measured in balls
@@ -48,6 +49,7 @@ class Explorer:
         self.populations: list[Population] = []
         self.spent = self.dismissed = 0
         self._open: list[Population] = []  # still improving
+        self._gained: dict[Population, int] = {}  # the generation at which each last did
         self._followed: set[Population] = set()
         self._effort = 0
 
@@ -73,7 +75,12 @@ class Explorer:
             if evidence:
                 return population, evidence
             self.dismissed += population.best > VIOLATION
-            if population.family.compiled or not best + _PROGRESS < population.best <= VIOLATION:
+            if population.best > best + _PROGRESS:
+                self._gained[population] = population.generations
+            is_stale = (
+                population.generations >= self._gained.get(population, -_PATIENCE) + _PATIENCE
+            )
+            if population.family.compiled or is_stale or population.best > VIOLATION:
                 self._open.remove(population)
         return None
 
@@ -123,7 +130,10 @@ class Explorer:
         return Population(self.space.claim, self.space.statement, family, self.rng, model)
 
     def _stages(self, cycle: int, batch: int, usual: int) -> Iterator[Round]:
-        """A stage ends with its share of the trials, or with its share of the effort."""
+        """A stage ends with its share of the trials, or with its share of the effort.
+
+        The closest family of all may take a second share, for as long as it improves.
+        """
         depth = int(np.clip(_SURVEY * cycle / batch / _FAMILIES, 1, GENERATIONS))
         effort = _EFFORT * math.sqrt(cycle) * (2 if self.space.remembers else 1)
         effort *= min(1, cycle / usual) ** 0.25  # who asks for fewer trials is in a hurry
@@ -142,7 +152,11 @@ class Explorer:
                     break
             self._effort = 0
             while self.spent < first + cycle:
-                yield self._revisit(families, frugal=self._effort > effort)
+                leader = max(self.populations, key=lambda p: (p.best <= VIOLATION, p.best))
+                if effort < self._effort < 2 * effort and leader in self._open:
+                    yield leader, affordable(leader.family, GENERATIONS // 2, 1)
+                else:
+                    yield self._revisit(families, frugal=self._effort > effort)
 
     def _revisit(self, families: Iterator[Family], frugal: bool) -> Round:
         """One of the closest families that still improve, or else a new one."""
