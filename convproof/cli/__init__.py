@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from convproof.base.errors import InputError
+from convproof.base.stack import with_room
 from convproof.cli.garbage import sparing_imports
 from convproof.cli.terminal import BAD_INPUT, FAULT, INTERRUPTED, REFUTED
 
@@ -65,7 +66,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     with sparing_imports():
-        code = _outcome()
+        code = with_room(_outcome)
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()

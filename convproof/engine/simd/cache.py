@@ -23,6 +23,7 @@ import platformdirs
 from llvmlite import binding
 
 from convproof.base.progress import Progress
+from convproof.base.stack import with_room
 from convproof.engine.simd.lanes import CPU_FEATURES
 from convproof.engine.simd.options import JIT_OPTIONS
 from convproof.model import batches
@@ -78,10 +79,13 @@ def _load(source: str, signature: Any, hooks: Mapping[str, Any], progress: Progr
     if files is None or not files.paths():
         progress.say("Compiling a kernel for this kind of network and method (a few seconds)")
     with suppress(OSError):  # a full disk: the kernel is compiled before it is saved
-        kernel.compile(signature)
+        with_room(partial(kernel.compile, signature))
         if files is not None and kernel.stats.cache_misses:
             files.seal()
     kernel.disable_compile()
+    # Passed to another kernel, it is looked up at each call, by a hash of all its argument types.
+    (compiled,) = kernel.overloads.values()
+    kernel.get_compile_result = lambda signature: compiled
     return kernel
 
 
