@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
+from convproof.base.cores import available_threads
 from convproof.base.progress import Progress
+from convproof.base.stack import with_room
 from convproof.proof.audit.slips import THRESHOLD
 from convproof.proof.search.confirm import examine
 from convproof.proof.search.hunt import Finding, hunt
@@ -12,6 +15,7 @@ from convproof.theory.claims.reader import read_claim
 from convproof.theory.theorem import Theorem
 
 TRIALS = 100_000
+_MOST_CORES = 4  # each process takes a second to start, and the longest hunt a few
 STATED, DESCENT, DECAY = "Theorem 3.1 (i)", "(5.23), (5.24)", "(5.27)"
 SLIPS = (symbols.c0, symbols.c4)
 
@@ -58,6 +62,38 @@ def hunt_inequalities(
     trials: int, seed: int, progress: Progress
 ) -> tuple[list[Inequality], dict[str, Tested]]:
     """Every step; and statement (i) with each printed constant alone, by that constant's name."""
+    from joblib import Parallel, delayed
+
+    (pairs, alone, claims), found = _subjects(), {}
+    cores = min(available_threads(), _MOST_CORES) if trials >= TRIALS else 1
+    pool = Parallel(cores, "loky", return_as="generator_unordered", batch_size=1)
+    # The last ones take longest.
+    for place, finding in pool(
+        delayed(_hunt)(i, trials, seed) for i in reversed(range(len(claims)))
+    ):
+        claim = claims[place]
+        found[claim] = Tested(claim, replace(finding, statement=claim.statements[0]))
+        progress.update(len(found), len(claims))
+    steps = [
+        Inequality(label, says, _blamed(found[before], after), found[after])
+        for label, says, before, after in pairs
+    ]
+    return steps, {name: found[claim] for name, claim in alone.items()}
+
+
+def _hunt(place: int, trials: int, seed: int) -> tuple[int, Finding]:
+    _, alone, claims = _subjects()
+    claim = claims[place]
+    # One slip alone is the hardest to show, and a search stops as soon as it has.
+    budget = max(trials, 4 * TRIALS) if claim in alone.values() else trials
+    return place, with_room(partial(hunt, claim, claim.statements[0], trials=budget, seed=seed))
+
+
+@cache
+def _subjects() -> tuple[
+    list[tuple[str, str, Theorem, Theorem]], dict[str, Theorem], list[Theorem]
+]:
+    """Each step as printed and as corrected, the claims with one slip alone, and all of those."""
     theorems = [read_claim(f"zhang2009-{form}") for form in ("stated", "printed", "corrected")]
     stated, printed, corrected = theorems
     rate = {"when": "eta < 1/c8", "concludes": "gradient-decay", "rate": "E0/((eta - c8*eta**2)*N)"}
@@ -72,17 +108,7 @@ def hunt_inequalities(
     ]
     alone = {slip.name: _with_only(corrected, slip) for slip in SLIPS}
     claims = [*dict.fromkeys(claim for pair in pairs for claim in pair[2:]), *alone.values()]
-    found = {}
-    for done, claim in enumerate(claims, start=1):
-        # One slip alone is the hardest to show, and a search stops as soon as it has.
-        budget = max(trials, 4 * TRIALS) if claim in alone.values() else trials
-        found[claim] = Tested(claim, hunt(claim, claim.statements[0], trials=budget, seed=seed))
-        progress.update(done, len(claims))
-    steps = [
-        Inequality(label, says, _blamed(found[before], after), found[after])
-        for label, says, before, after in pairs
-    ]
-    return steps, {name: found[claim] for name, claim in alone.items()}
+    return pairs, alone, claims
 
 
 def _both(label: str, table: Mapping[str, object]) -> tuple[Theorem, Theorem]:
