@@ -39,10 +39,10 @@ def machine() -> Table:
     ]
 
 
-def headline_on_avx2() -> Table:
+def on_avx2(name: str) -> Table:
     """In a new process, since the libraries choose their instructions as they start."""
     printed = subprocess.run(
-        [sys.executable, "-m", "benchmarks", "headline"],
+        [sys.executable, "-m", "benchmarks", name],
         env=os.environ | instructions.only_avx2(),
         stdout=subprocess.PIPE,
         encoding="utf-8",
@@ -65,11 +65,14 @@ def tables() -> dict[str, Callable[[], Table]]:
     return {
         "machine": machine,
         "headline": lambda: named(against(workloads.HEADLINE, compiled=True, floors=True)),
-        "headline-avx2": headline_on_avx2,
+        "headline-avx2": lambda: on_avx2("headline"),
         "methods": lambda: named(against(workloads.METHODS)),
         "shapes": lambda: named(against(workloads.SHAPES, floors=True)),
+        "shapes-avx2": lambda: on_avx2("shapes"),
+        "counts": lambda: named(against(workloads.COUNTS, floors=True)),
         "activations": lambda: named(against(workloads.ACTIVATIONS)),
-        "trainings": lambda: named(against(workloads.TRAININGS)),
+        "trainings": lambda: named(against(workloads.TRAININGS, floors=True)),
+        "drawn": lambda: named(training.on_drawn(int(os.getenv("SEED", "0")))),
         "threads": lambda: named(training.threads()),
         "edges": lambda: named(edges.edges()),
         "commands": lambda: named(commands.commands()),

@@ -16,6 +16,7 @@ from benchmarks.workloads import Workload
 from convproof.base.checks import Floats
 
 SIZES = (1, 4, 8, 16, 32, 64, 256, 1024, 16384)  # and all
+_MIDDLING, _FAR = 32, 1.5  # runs, and a factor of time
 _TRIAL_SHARE, _TRIAL_CALLS = 1 / 8, 16  # of the runs, and at most
 
 
@@ -60,7 +61,11 @@ def best(load: Workload, ways: Iterable[tuple[Peer, int]]) -> tuple[Peer, int]:
 
 
 def every(load: Workload, *candidates: Peer) -> list[tuple[Peer, int]]:
-    return [(peer, batch) for peer in candidates for batch in sizes(load.runs)]
+    """With each batch, but for those that trail far behind with a middling one."""
+    middle = min(sizes(load.runs), key=lambda size: abs(size - _MIDDLING))
+    times = [peer.trial(load, middle) if candidates[1:] else 1.0 for peer in candidates]
+    close = [peer for peer, time in zip(candidates, times, strict=True) if time < _FAR * min(times)]
+    return [(peer, batch) for peer in close for batch in sizes(load.runs)]
 
 
 def with_batch(seconds: float, batch: int) -> str:

@@ -3,12 +3,13 @@
 import math
 from dataclasses import replace
 from functools import cache, partial
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from benchmarks import peers, workloads
+from benchmarks import drawn, peers, workloads
 from benchmarks.batches import with_batch
 from benchmarks.timing import Table, cores, duration, race
 from benchmarks.workloads import Workload
@@ -59,7 +60,7 @@ class Times(NamedTuple):
 
     def cells(self) -> list[str]:
         theirs = [with_batch(*peer) for peer in self.peers]
-        return [duration(self.ours), *[*theirs, "–"][:2], f"{self.lead:.1f}×"]
+        return [duration(self.ours), *[*theirs, "–"][:2], f"{self.lead:.{1 + (self.lead < 10)}f}×"]
 
 
 def measure(load: Workload, compiled: bool = False) -> Times:
@@ -90,7 +91,8 @@ def floor(load: Workload) -> float:
         (network.output_activation, network.layers[-1]),
     ]
     tanhs = sum(units for f, units in layers if f.text == "tanh")
-    return add * load.multiply_adds + tanh * tanhs * load.samples * network.parts
+    passes = 2 if load.method.batches else 1  # the monitor makes one of its own
+    return passes * (add * load.multiply_adds + tanh * tanhs * load.samples * network.parts)
 
 
 def against_peers(loads: list[Workload], compiled: bool = False, floors: bool = False) -> Table:
@@ -100,6 +102,16 @@ def against_peers(loads: list[Workload], compiled: bool = False, floors: bool = 
             [str(load), *measure(load, compiled).cells(), *[duration(floor(load))] * floors]
         )
     return table
+
+
+def on_drawn(seed: int) -> Table:
+    """From the least lead to the largest, after a row with the median."""
+    timed = sorted(
+        ((measure(load), load) for load in drawn.workloads(seed)), key=lambda x: x[0].lead
+    )
+    middle = median(times.lead for times, _ in timed)
+    rows = [[str(load), *times.cells()] for times, load in timed]
+    return [HEADER, [f"**The median of {len(rows)}**", "", "", "", f"**{middle:.1f}×**"], *rows]
 
 
 def threads() -> Table:

@@ -121,6 +121,8 @@ SHAPES = [
     Workload("few samples", _real(30, 30, 1), 24, 64, 300),
     Workload("one layer", _real(64, 1), 1001, 256, 20),
     Workload("three samples", _real(50, 80, 40, 2), 3, 16, 200),
+]
+COUNTS = [
     Workload("one run, small", SMALL.network, 4, 1, 100_000, xor=True),
     Workload("one run", MEDIUM.network, 128, 1, 5000),
     Workload("one run, wide", WIDE.network, 351, 1, 500),
@@ -178,7 +180,7 @@ TRAININGS += [
         10,
         _CLASSES,
     ),
-    Workload("online, wide", _real(64, 32, 10), 201, 64, 2, _PARTS["online"]),
+    Workload("online, wide", _real(64, 32, 10), 201, 32, 10, _PARTS["online"]),
     Workload("online, one run", _real(64, 32, 10), 201, 1, 100, _PARTS["online"]),
     Workload("online, one run, deep", _real(40, 100, 60, 5), 201, 1, 30, _PARTS["online"]),
 ]
