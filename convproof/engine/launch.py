@@ -30,6 +30,8 @@ from convproof.model.dataset import Dataset
 from convproof.model.network import Network
 from convproof.model.training import Training
 
+_EVALUATIONS = 1000  # that an optimiser asks for, roughly
+
 
 @dataclass(frozen=True)
 class Record:
@@ -112,7 +114,7 @@ class Job:
     def objective(self) -> Callable[[Floats], tuple[float, Floats]]:
         """The error and gradient at one point, for optimisers that bring their own loop."""
         job, size = replace(self, steps=0, every=0), self.network.size * self.network.parts
-        layout = job.layout_for(1)
+        layout = replace(self, steps=_EVALUATIONS).layout_for(1)
         plan = plan_for(job, layout)
         work, worker = work_for(plan, np.zeros((1, size)), np.ones(1)), Worker(plan)
         kernel = self._kernel(layout, plan, work, SILENT)

@@ -14,6 +14,7 @@ from convproof.formula.rule import FOLDS, PLACES, TABLES, Rule, Shape
 
 _SIGNS = {"add": "{} + {}", "sub": "{} - {}", "mul": "{}*{}", "div": "{}/{}", "neg": "-{}"}
 _SIGNS |= {"f": "net.activate({})", "g": "net.activate_output({})"}
+ELEMENTARY = {"exp", "log", "tanh", "erf", "sin", "cos", "atan", "pow", "logistic", "softplus"}
 _JOINS = {"sum": "{} + {}", "least": "op.min({}, {})", "largest": "op.max({}, {})"}
 
 
@@ -61,17 +62,21 @@ def procedure(
     """A function that puts the rule's first results into the statements `stores`.
 
     It returns the rest, or else `closing`. Its numbers start at `offset` in `at.fixed`. If it has
-    a fold, `opening` must define `size`.
+    a fold, `opening` must define `size`, and the first store is to a place for each i. Until then,
+    that place keeps the first elementary function, which would be worked out in every pass.
     """
     results = rule.program.results
     pairs, rest = list(zip(stores, results, strict=False)), results[len(stores) :]
     returned = closing or ", ".join(f"v{i}" for i in rest)
-    return _LoopPrinter(rule, offset).function(head, opening, pairs, rest, returned)
+    printer = _LoopPrinter(rule, offset)
+    printer.place = stores[0].removesuffix(" = {}") if stores else ""
+    return printer.function(head, opening, pairs, rest, returned)
 
 
 class _LoopPrinter:
     def __init__(self, rule: Rule, offset: int = 0, in_method: bool = False) -> None:
         self.in_method = in_method
+        self.place, self.kept = "", -1  # where a step may be kept, and the one that is
         self.rule, self.steps, self.shapes = rule, rule.program.steps, rule.shapes
         self.slots = {step: offset + slot for slot, step in enumerate(rule.fixed)}
         # The memory holds the cells, and then a column for each kept line and each fold by groups.
@@ -113,7 +118,7 @@ class _LoopPrinter:
         """One pass over the weights that makes all these folds, and the call to it."""
         terms = [self.steps[i][1][0] for i in folds]
         inner = self._within_pass(terms)
-        given = {k for i in inner if not self._group(i) for k in self.steps[i][1]}
+        given = {k for i in inner if not self._is_stored(i) for k in self.steps[i][1]}
         head = (
             f"{name}({', '.join(['at', 'size', *(f'v{k}' for k in sorted(given - set(inner)))])})"
         )
@@ -122,6 +127,10 @@ class _LoopPrinter:
             self._per_weight(terms) + [line for i in folds for line in self._join(i, opens)]
             for opens in (True, False)
         )
+        costly = [i for i in inner if self.steps[i][0] in ELEMENTARY]
+        if self.place and self.kept < 0 and costly:
+            self.kept = costly[0]
+            first, later = ([*lines, f"{self.place} = v{self.kept}"] for lines in (first, later))
         body = ["i = 0", *first, "for i in range(1, size):", *_indented(later)]
         function = _function("summing", head, [*body, f"return {results}".rstrip()])
         return function, f"{results}= {head}" if results else head
@@ -152,7 +161,7 @@ class _LoopPrinter:
         """The steps that are made for each weight on the way to `results`."""
         needed = set(results)
         for i in reversed(range(len(self.steps))):
-            if i in needed and not self._group(i):
+            if i in needed and not self._is_stored(i):
                 needed.update(k for k in self.steps[i][1] if not self._is_single(k))
         return sorted(needed)
 
@@ -161,6 +170,9 @@ class _LoopPrinter:
 
     def _is_single(self, i: int) -> bool:
         return self.shapes[i] != Shape.WEIGHT
+
+    def _is_stored(self, i: int) -> bool:
+        return bool(self._group(i)) or i == self.kept
 
     def _group(self, i: int) -> str:
         name, _, constants = self.steps[i]
@@ -181,6 +193,8 @@ class _LoopPrinter:
         name, operands, constants = self.steps[i]
         if self.shapes[i] == Shape.FIXED:
             return f"at.fixed[{self.slots[i]}]"
+        if i == self.kept:
+            return self.place
         if name in TABLES:
             return TABLES[name][constants[0]].code
         if name in ("each", "one"):

@@ -47,6 +47,19 @@ def test_drawn_shapes_agree_with_the_naive_trainer(kind, output, counts):
             assert error == pytest.approx(errors[-1], rel=1e-10)
 
 
+@pytest.mark.parametrize(("kind", "output"), [("real", "identity"), ("split-complex", "tanh")])
+def test_online_updates_of_drawn_shapes_agree_with_the_naive_trainer(kind, output):
+    rng, training = np.random.default_rng(2), cp.Training(batches={"size": 1, "order": "shuffled"})
+    for _ in range(30):
+        net = drawn(rng, kind, output)
+        data, (start,) = random_data(net, 4), net.initial_weights([0], 0.2)
+        runs = cp.train(net, data, training, eta=0.01, weights=start, epochs=1, layout="matrices")
+        for row in training.batches.order(4, 0, 0):
+            sample = cp.Dataset(data.inputs[[row]], data.targets[[row]])
+            start = start - 0.01 * Naive.of(net, sample).error_and_gradient(start)[1]
+        np.testing.assert_allclose(runs.weights, start, rtol=0, atol=1e-13, err_msg=str(net))
+
+
 @pytest.mark.parametrize(
     "method", [cp.GradientDescent(penalty=0.01), cp.ArmijoConjugateGradient()], ids=str
 )

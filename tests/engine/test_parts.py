@@ -33,7 +33,7 @@ def test_lanes_arrays_and_balls_agree_with_the_oracle(case):
     "case",
     [
         ("real", "cross-entropy", "l1/2", "shuffled", "adam"),
-        ("complex", "huber", "lasso", "full", "gradient-descent"),
+        ("complex", "huber", "lasso", "online", "gradient-descent"),
     ],
     ids=" ".join,
 )

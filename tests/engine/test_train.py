@@ -8,6 +8,7 @@ import convproof as cp
 from convproof.engine.launch import Job
 from convproof.engine.objective import on_balls
 from convproof.engine.planning import repeats_itself
+from convproof.engine.simd.lanes import WIDTH
 from convproof.formula import balls
 from convproof.theory.gradient import error_and_gradient
 from tests.naive import Naive
@@ -71,7 +72,8 @@ def test_one_long_run_has_the_bits_that_it_has_among_many(method):
     options, data = {"eta": 0.9, "steps": 10_000, "threads": 1}, random_data(XOR_NET, 4)
     starts = XOR_NET.initial_weights(range(16))
     together = cp.train(XOR_NET, data, method, weights=starts, **options)
-    assert together.table["rises"].max() > 1000
+    job = Job(XOR_NET, data, cp.Training(method), steps=10_000)
+    assert job.layout_for(16).lanes == job.layout_for(1).lanes * WIDTH // 4
     for row in (0, 11):
         assert_identical(
             together, cp.train(XOR_NET, data, method, weights=starts[[row]], **options), [row]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from convproof.base.checks import Floats
-from convproof.engine.kernel import arithmetic
+from convproof.engine.kernel import arithmetic, samples
 from convproof.engine.kernel.arithmetic import Buffer, Number
 from convproof.engine.kernel.memory import Bench, laying_out
 from convproof.engine.simd import buffers, lanes, moves, underflow
@@ -25,8 +25,14 @@ def _lane_numbers() -> Number:
     return 0.0
 
 
-def _spread(table: Floats, first: int, stride: int, last: int, tape: Buffer, run: Number) -> Number:
-    return table[first]
+def _rows_of(
+    table: Floats, first: int, stride: int, last: int, tape: Buffer, run: Number
+) -> Buffer:
+    return table[first : first + stride]
+
+
+def _on_tape(signal: Buffer, rows: Buffer) -> Buffer:
+    return signal
 
 
 def _transpose(out: Buffer, place: int, step: int, source: Floats, first: int, row: float) -> None:
@@ -45,7 +51,7 @@ def _across(buffer: Buffer, stride: int, tape: Buffer) -> Buffer:
     return buffer
 
 
-def _in_registers(buffer: Buffer) -> Buffer:
+def _itself(buffer: Buffer) -> Buffer:
     return buffer
 
 
@@ -73,14 +79,16 @@ def _lay_out() -> Any:
 FUNCTIONS = {
     arithmetic.zero_like: _zero_like,
     arithmetic.across: _across,
-    arithmetic.in_registers: _in_registers,
+    arithmetic.in_registers: _itself,
+    arithmetic.inputs_of: _itself,
     laying_out(lanes.WIDTH): _lay_out(),
     buffers.rows_from: _rows_from,
     buffers.lanes_from: _registers_from,
     buffers.reference: _reference,
     buffers.referent: _referent,
     lanes.lane_numbers: _lane_numbers,
-    moves.spread: _spread,
+    moves.rows_of: _rows_of,
+    samples.on_tape: _on_tape,
     moves.transpose: _transpose,
     underflow.flush_subnormals: _same_mode,
     underflow.restore_mode: _same_mode,

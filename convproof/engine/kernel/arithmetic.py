@@ -63,6 +63,11 @@ def in_registers(buffer: Buffer) -> Buffer:
     return buffer
 
 
+def inputs_of(tape: Buffer) -> Buffer:
+    """Where layers read their inputs: on the tape, unless the only one reads the table."""
+    return tape
+
+
 def tile_size(tape: Buffer) -> int:
     """The registers in an item of `tape`."""
     return 1

@@ -20,6 +20,7 @@ from convproof.engine.kernel.arithmetic import (
     Number,
     across,
     add_product,
+    inputs_of,
     pairs_at_once,
     per_sample,
 )
@@ -84,7 +85,7 @@ def forward(net: "Wiring", w: Buffer, signal: Buffer, slope: Buffer, zero: Numbe
     """Fill the tape, from the inputs that are on it."""
     parts, depth = net.parts, len(net.layers) - 1
     source, start, sums = first_input(net.layers, parts), 0, across(signal, 2, signal)
-    group, nought = pairs_at_once(signal), per_sample(zero, sums)
+    group, nought, inputs = pairs_at_once(signal), per_sample(zero, sums), inputs_of(signal)
     for layer in range(depth):
         first = source + parts * net.layers[layer]
         end = first + parts * net.layers[layer + 1]
@@ -95,12 +96,12 @@ def forward(net: "Wiring", w: Buffer, signal: Buffer, slope: Buffer, zero: Numbe
             re = im = nought
             j, k = source, base
             while j < first:
-                re = re + weights[k] * signal[j]
+                re = re + weights[k] * inputs[j]
                 if twin:
-                    im = im + weights[k + twin] * signal[j]
+                    im = im + weights[k + twin] * inputs[j]
                 if parts == 2:
-                    re = re - weights[k + 1] * signal[j + 1]
-                    im = im + weights[k] * signal[j + 1]
+                    re = re - weights[k + 1] * inputs[j + 1]
+                    im = im + weights[k] * inputs[j + 1]
                 j, k = j + parts, k + parts
             if net.bias:
                 re = re + weights[k]
@@ -135,7 +136,7 @@ def _activate_pairs(
 
 
 @jitable
-def _chain(net: "Wiring", slope: Buffer, j: int, both: bool, re: Number, im: Number) -> None:
+def chain(net: "Wiring", slope: Buffer, j: int, both: bool, re: Number, im: Number) -> None:
     """From the derivative by a unit's output to that by its input: at j, and if `both` at j + 1."""
     if net.holomorphic:  # times the conjugate of f'
         a, b = slope[j], slope[j + 1]
@@ -169,7 +170,7 @@ def seed(net: "Wiring", signal: Buffer, slope: Buffer, zero: Number) -> Number:
             if parts == 2:
                 im = (signal[first + i + 1] - signal[i + 1]) * weight
                 twice = add_product(twice, im, im)
-        _chain(net, slope, first + i, parts == 2, re, im)
+        chain(net, slope, first + i, parts == 2, re, im)
         i += parts
     return twice
 
@@ -184,7 +185,7 @@ def backward(
     first, start = len(signal) - outputs, len(w)
     weight, twice = signal[outputs], seed(net, signal, slope, zero)
     weights, sums = across(w, 2, signal), across(slope, 2, signal)
-    group, nought = pairs_at_once(signal), per_sample(zero, sums)
+    group, nought, inputs = pairs_at_once(signal), per_sample(zero, sums), inputs_of(signal)
     for layer in range(depth - 1, -1, -1):
         source, end = first - parts * net.layers[layer], first + parts * net.layers[layer + 1]
         row = parts * (net.layers[layer] + net.bias)
@@ -196,7 +197,7 @@ def backward(
             re, im = slope[unit], slope[other]
             j, k = source + done, k + done
             while j < first:
-                x, y = signal[j], signal[j + parts - 1]
+                x, y = inputs[j], inputs[j + parts - 1]
                 if twin:
                     # Both are loaded before either is stored, so that their sums can overlap.
                     a, b = add_product(gradient[k], re, x), add_product(gradient[k + twin], im, x)
@@ -225,7 +226,7 @@ def backward(
                 elif both:
                     im = im + weights[k + 1] * slope[unit]
                 unit, k = unit + parts, k + row
-            _chain(net, sums, j, both, re, im)
+            chain(net, sums, j, both, re, im)
             j += 2 * group
         first = source
     return twice

@@ -8,7 +8,7 @@ from typing import Any
 
 from convproof.base.checks import Floats
 from convproof.engine.kernel import monitor
-from convproof.engine.kernel.arithmetic import Number, dot
+from convproof.engine.kernel.arithmetic import Number, anywhere, dot, where
 from convproof.engine.kernel.iteration import iterate_at
 from convproof.engine.kernel.memory import ORDER, Bench, Plan, Row, Stepping, Work
 from convproof.engine.simd.jit import jitable
@@ -40,11 +40,14 @@ def train_epoch(
         if run >= 0:
             batches.shuffle(rows, plan.samples, work.order_seeds[run], int(memory[Row.STEP, lane]))
     n, slope = s[Row.STEP] * float((plan.samples + plan.batch - 1) // plan.batch), zero
+    late = (s[Row.STEP] >= plan.late) & (s[Row.RUN] >= 0.0)  # no verdict asks for earlier promises
     for first in range(0, plan.samples, plan.batch):
         evaluate(orders, memory, first)
         at = iterate_at(plan, bench, n, s[Row.LAST_LENGTH], zero)
         length = rules.propose(bench.proposal, at)
-        along = -dot(g, g) if rules.steepest else dot(g, bench.proposal)
+        if anywhere(late):
+            along = -dot(g, g) if rules.steepest else dot(g, bench.proposal)
+            slope = where(late, slope + length * along, slope)
         for i in range(len(w)):
             direction = -g[i] if rules.steepest else bench.proposal[i]
             w[i] = w[i] + length * direction
@@ -52,7 +55,7 @@ def train_epoch(
                 bench.direction[i] = direction
             if rules.recalls_gradient:
                 bench.last_gradient[i] = g[i]
-        s[Row.LAST_LENGTH], n, slope = length, n + 1.0, slope + length * along
+        s[Row.LAST_LENGTH], n = length, n + 1.0
     # To the monitor the epoch is one step of length 1, which promised what its updates did.
     for i in range(len(w)):
         bench.proposal[i] = w[i] - bench.base[i]

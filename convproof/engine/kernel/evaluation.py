@@ -34,10 +34,11 @@ from convproof.engine.kernel.memory import (
 )
 from convproof.engine.kernel.penalty import add_decay, add_terms
 from convproof.engine.kernel.rounding import Scale
-from convproof.engine.kernel.samples import gather, spread_rows
+from convproof.engine.kernel.samples import gather, spread
 from convproof.engine.simd.buffers import rows_from
 from convproof.engine.simd.jit import jitable
 from convproof.engine.simd.lanes import WIDTH
+from convproof.engine.simd.moves import rows_of
 
 _STUCK = Row.STUCK.value
 _STEEPNESS, _LOSS, _PENALTY = Gauge.STEEPNESS.value, Gauge.LOSS.value, Gauge.PENALTY.value
@@ -49,6 +50,8 @@ class Sweep(NamedTuple):
     lay_out: Callable[..., Bench]
     tape: Callable[..., Buffer]  # a `view`
     lanes: int  # as in the plan
+    direct: bool  # see `Layout`
+    join: Callable[..., Buffer]  # `beside` if so, and otherwise `on_tape`
     whole: bool  # all samples, and not the batch that starts at `first`
 
 
@@ -60,6 +63,7 @@ def evaluate(net: Wiring, sweep: Sweep, plan: Plan, memory: Floats, first: int) 
     slope = sweep.tape(memory, plan.offsets[SLOPE] * sweep.lanes, plan.tape)
     zero, weight = zero_like(bench.total[0]), first_input(net.layers, net.parts) - 1
     columns = weight + 1 + net.parts * net.layers[0]
+    copied = weight + 1 if sweep.direct else columns
     alone, by_sample = sweep.lanes < WIDTH, sweep.whole and plan.by_sample
     measures = sweep.whole and plan.measures  # a batch leaves the gauges as all samples set them
     for i in range(len(bench.gauge) if measures else 0):
@@ -75,16 +79,18 @@ def evaluate(net: Wiring, sweep: Sweep, plan: Plan, memory: Floats, first: int) 
         stop = min(start + plan.group, end) if sweep.whole and not alone else end
         sums = bench.gradient if opening else bench.partial
         while start < stop:
+            rows = rows_of(plan.table, start * columns, columns, end - start - 1, signal, zero)
             if stays:
                 pass
             elif alone or by_sample or (plan.shuffles and not sweep.whole):
                 gather(plan, memory, signal, (start, end), (columns, weight), sweep)
             else:
-                spread_rows(plan, signal, (start, end), (columns, weight), sweep.lanes, zero)
-            net.forward(net, bench.weights, signal, slope, zero)
+                spread(rows, signal, end - start, (copied, weight), sweep.lanes)
+            tape = sweep.join(signal, rows)
+            net.forward(net, bench.weights, tape, slope, zero)
             if measures:
                 _measure(plan, bench, signal, slope, columns, net.parts)
-            squares += net.backward(net, bench.weights, sums, signal, slope, zero)
+            squares += net.backward(net, bench.weights, sums, tape, slope, zero)
             if net.has_loss and measures:
                 _measure_loss(plan, bench, slope[weight], slope[weight + 1])
             start += step
@@ -96,13 +102,13 @@ def evaluate(net: Wiring, sweep: Sweep, plan: Plan, memory: Floats, first: int) 
     bench.total[0] = total
     if by_sample and not alone:
         _join_lanes(plan, memory, len(bench.gradient) + 1)
-    rounding = _finish(net, plan, bench, 1.0 if sweep.whole else (end - begin) / plan.samples)
+    rounding = finish(net, plan, bench, 1.0 if sweep.whole else (end - begin) / plan.samples)
     if net.has_term and sweep.whole:
         bench.gauge[2 * len(plan.scales) + _PENALTY] = rounding
 
 
 @jitable
-def _finish(net: Wiring, plan: Plan, bench: Bench, share: float) -> Number:
+def finish(net: Wiring, plan: Plan, bench: Bench, share: float) -> Number:
     """Halve the sum to the error, add `share` of the penalty, and give its rounding."""
     error, w, gradient = 0.5 * bench.total[0], bench.weights, bench.gradient
     if plan.penalty > 0.0:

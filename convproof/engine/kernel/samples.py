@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from convproof.base.checks import Floats
-from convproof.engine.kernel.arithmetic import Buffer, Number, minimum, tile_size, where
+from convproof.engine.kernel.arithmetic import Buffer, minimum, tile_size, where
 from convproof.engine.kernel.memory import ORDER, Plan
 from convproof.engine.simd.buffers import lanes_from, rows_from
 from convproof.engine.simd.jit import jitable
 from convproof.engine.simd.lanes import WIDTH, lane_numbers
-from convproof.engine.simd.moves import spread, transpose
+from convproof.engine.simd.moves import transpose
 from convproof.model.dataset import Dataset
 from convproof.model.network import Network
 
@@ -30,15 +30,19 @@ def sample_table(network: Network, data: Dataset) -> Floats:
 
 
 @jitable
-def spread_rows(
-    plan: Plan, signal: Buffer, span: Pair, shape: Pair, lanes: int, zero: Number
-) -> None:
-    """Every lane gets the same samples."""
-    (start, end), (columns, weight), size = span, shape, tile_size(signal)
+def spread(rows: Buffer, signal: Buffer, count: int, shape: Pair, lanes: int) -> None:
+    """Every lane gets the same samples: the first `count` of `rows`."""
+    (columns, weight), size = shape, tile_size(signal)
     for i in range(columns):
-        signal[i] = spread(plan.table, start * columns + i, columns, end - start - 1, signal, zero)
-    for j in range((end - start) * (lanes // WIDTH), size):
+        signal[i] = rows[i]
+    for j in range(count * (lanes // WIDTH), size):
         lanes_from(signal, weight, size)[j] = 0.0
+
+
+@jitable
+def on_tape(signal: Buffer, rows: Buffer) -> Buffer:
+    """What a kernel whose inputs are copied has in the place of `beside`."""
+    return signal
 
 
 @jitable

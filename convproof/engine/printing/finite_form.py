@@ -168,7 +168,8 @@ class _Scaler:
         if part.is_Mul:
             return self._kept(sp.Mul(*ms)), sp.Add(*ss)
         ss = tuple(map(self._finite, ss))
-        top = self._kept(reduce(maximum, dict.fromkeys(ss)))
+        rivals = [s for s in ss if s == 0 or not (0 in ss and s.is_nonpositive)]
+        top = self._kept(reduce(maximum, dict.fromkeys(rivals)))
         return self._kept(sp.Add(*(m * sp.exp(s - top) for m, s in zip(ms, ss, strict=True)))), top
 
     def _finite(self, s: sp.Expr) -> sp.Expr:

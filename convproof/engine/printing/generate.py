@@ -40,9 +40,12 @@ from convproof.engine.kernel.iteration import iterate
 from convproof.engine.kernel.memory import Size, Stepping, laying_out
 from convproof.engine.simd.elementary import logistic
 from convproof.engine.kernel.matrices import add_panels
+from convproof.engine.kernel.samples import on_tape
+from convproof.engine.kernel.single import evaluate_single
 from convproof.engine.simd.buffers import referent, view
 from convproof.engine.kernel.feeder import advance
 from convproof.engine.simd.lanes import WIDTH
+from convproof.engine.simd.moves import beside
 from convproof.engine.simd.underflow import flush_subnormals, restore_mode
 
 lay_out = laying_out({lanes})
@@ -57,10 +60,10 @@ def entry(orders, memory, first):
     plan = referent(orders)
     net = Wiring({wiring})
     if first < 0:
-        evaluate(net, Sweep(lay_out, whole, {floats}, True), plan, memory, 0)
+        evaluate(net, Sweep(lay_out, whole, {sweep}, True), plan, memory, 0)
 """
 _BATCH = """    else:
-        evaluate(net, Sweep(lay_out, batch, {floats}, False), plan, memory, first)
+        {update}(net, Sweep(lay_out, batch, {sweep}, False), plan, memory, first)
 """
 _METHOD = """{source}{self.extra}
 
@@ -147,12 +150,14 @@ def network_module(network: Network, training: Training, layout: Layout) -> str:
     defaults = {key: getattr(x, "__name__", x) for key, x in Wiring._field_defaults.items()}
     defaults |= {"add_panels": "add_panels"} if layout.alone else {}
     given += [parts.fields.get(key, defaults[key]) for key in Wiring._fields[len(given) :]]
+    floats = 1 if layout.alone else f"{layout.lanes // WIDTH}*WIDTH"  # a GPU has its own WIDTH
     return (_HEAD + _NETWORK + _BATCH * bool(training.batches)).format(
         functions="\n\n".join([*functions, parts.source]),
         wiring=", ".join(map(str, given)),
         tiles=[tuple(layout.whole), tuple(layout.batch)],
+        update="evaluate" if layout.batch.registers else "evaluate_single",
         lanes=layout.lanes,
-        floats=1 if layout.alone else f"{layout.lanes // WIDTH}*WIDTH",  # a GPU has its own WIDTH
+        sweep=f"{floats}, {layout.direct}, {'beside' if layout.direct else 'on_tape'}",
     )
 
 

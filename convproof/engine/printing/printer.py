@@ -29,6 +29,8 @@ class _Printer(StrPrinter):  # type: ignore[misc]
         return str(super()._print(expr, **options))
 
     def _print_Mul(self, expr: sp.Mul) -> str:
+        if expr.args[0] == -1:  # not a product, which would take the place of one that can be fused
+            return f"-({self._print(sp.Mul(*expr.args[1:], evaluate=False))})"
         above, below = [], []
         for factor in expr.args:
             if factor.is_Pow and not factor.is_number and factor.exp.is_negative:

@@ -173,7 +173,8 @@ def _set(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @lower_builtin(arithmetic.per_sample, types.Any, types.Any)
 def _per_sample(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    count = signature.return_type.count
+    if not (count := getattr(signature.return_type, "count", 0)):
+        return args[0]
     return join(builder, widen(context, builder, args[0], signature.args[0], count))
 
 
@@ -199,7 +200,7 @@ def _across(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     if isinstance(signature.return_type, Strip):
         return args[0]
     stride = context.cast(builder, args[1], signature.args[1], types.intp)
-    return builder.insert_value(args[0], stride, 1)
+    return cgutils.make_anonymous_struct(builder, (builder.extract_value(args[0], 0), stride))
 
 
 def _dot_on_lanes(a, b):  # type: ignore[no-untyped-def]  # Numba wants both signatures alike

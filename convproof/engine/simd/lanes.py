@@ -159,6 +159,11 @@ def _multiply(builder: Any, a: Any, b: Any) -> Any:
     return product
 
 
+def _negate(builder: Any, a: Any) -> Any:
+    factors = getattr(a, "factors", None)
+    return _multiply(builder, builder.fneg(factors[0]), factors[1]) if factors else builder.fneg(a)
+
+
 def _add(builder: Any, a: Any, b: Any, negated: bool = False) -> Any:
     """Fused with a product, if it is given one.
 
@@ -294,7 +299,7 @@ def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
     return x(x, coefficients), emit
 
 
-def on_scalars(function: Any) -> None:
+def _on_scalars(function: Any) -> None:
     """Where no argument is a vector, a kernel uses the plain definition."""
 
     @wraps(function)  # Numba reads the signature
@@ -305,8 +310,8 @@ def on_scalars(function: Any) -> None:
 
 
 def _register() -> None:
-    for name in ("where", "anywhere", "maximum", "minimum", "power", "zero_like"):
-        on_scalars(getattr(arithmetic, name))
+    for name in ("where", "anywhere", "maximum", "minimum", "power", "zero_like", "add_product"):
+        _on_scalars(getattr(arithmetic, name))
     basic: dict[str, Emit] = {"add": _add, "sub": partial(_add, negated=True), "mul": _multiply}
     for name, emit in (basic | {"truediv": _instruction("fdiv")}).items():
         for prefix in ("", "i"):
@@ -316,7 +321,7 @@ def _register() -> None:
         _define(getattr(operator, name), 2, _comparison(sign), "mask")
     _define(exponent, 1, _exponent)
     _define(operator.floordiv, 2, _floor_divide)
-    _define(operator.neg, 1, _instruction("fneg"))
+    _define(operator.neg, 1, _negate)
     _define(operator.and_, 2, lambda builder, a, b: builder.and_(a, b), "mask")
     _define(operator.or_, 2, lambda builder, a, b: builder.or_(a, b), "mask")
     _define(operator.invert, 1, lambda builder, a: builder.xor(a, a.type([1] * WIDTH)), "mask")

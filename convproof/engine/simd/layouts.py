@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from convproof.engine.kernel import matrices
 from convproof.engine.simd.lanes import WIDTH
-from convproof.formula.loops import loops
+from convproof.formula.loops import ELEMENTARY, loops
 from convproof.formula.rule import Shape
 from convproof.model.network import Network
 from convproof.model.training import Training
@@ -24,14 +24,13 @@ _ALONE = (1, 2, 3, 4, 5) if WIDTH == 8 else (1, 2, 3)
 _LEAST_GROUP = 2  # tiles; closing a group costs a pass over the gradient
 # A step of so few weights and samples is one chain of waits, which twice the networks can share.
 _TINY, _FEW_SAMPLES = 128, 12
-_BRIEF = 10_000  # updates, which take about as long as a call does
-_WAITING = 3000  # cycles of an update, below which nobody waits for a single run
-_FOR_ONE_RUN = 1 / 3  # the weight of a single run's time, where that of a sweep has 1
-_UNVECTORISED = {"exp", "log", "tanh", "erf", "sin", "cos", "atan", "pow", "logistic", "softplus"}
+_BRIEF = 4e6  # samples times weights: a millisecond or two
+_WAITING = 6000  # cycles of an update, below which nobody waits for a single run
+_FOR_SWEEPS = 1.5  # by which a single run must gain more than a sweep loses
 
 
 class Tile(NamedTuple):
-    registers: int
+    registers: int  # 0 for one sample in plain floats
     pairs: int = 1  # of units at once
 
 
@@ -42,6 +41,7 @@ class Layout:
     lanes: int  # floats in a row of the memory, each of another network. 1 is "matrices"
     whole: Tile  # for all samples
     batch: Tile
+    direct: bool = False  # the only layer reads its inputs from the table, with no copy
     by_sample: bool = False
 
     @property
@@ -99,46 +99,55 @@ def choose(name: str, load: Load, runs: int, steps: int) -> Layout:
     """`runs` are those of one thread."""
     if name == "matrices" or (name == "auto" and _prefers_matrices(load)):
         return _alone(load)
-    layout = _on_lanes(load)
-    if name == "samples":
-        return replace(layout, by_sample=True)
-    if _is_tiny(load):
-        # A brief call takes the kernel that sweeps take, so that one compilation serves both.
-        is_full = 5 * _fit(runs, 2 * WIDTH) <= 3 * _fit(runs, WIDTH)
-        if is_full or steps * load.updates * _fit(runs, WIDTH) < _BRIEF:
-            whole, batch = (
-                tile._replace(registers=2 * tile[0]) for tile in (layout.whole, layout.batch)
-            )
-            return Layout(2 * WIDTH, whole, batch)
-    by_sample = runs * _share_by_sample(layout, load) < _fit(runs, WIDTH)
-    return replace(layout, by_sample=name == "auto" and by_sample)
+    layout, passes = _on_lanes(load), _fit(runs, WIDTH)
+    # A brief call takes the kernel that sweeps take, so that one compilation serves both.
+    work = (steps + 1) * passes * (load.samples + 4 * load.updates) * (load.size + 50)
+    is_brief = _is_doubled(load) and work < _BRIEF
+    by_sample = name == "auto" and not is_brief and runs * _share_by_sample(layout, load) < passes
+    if by_sample or name == "samples":
+        return replace(layout, direct=False, by_sample=True)
+    if is_brief or (_is_doubled(load) and 5 * _fit(runs, 2 * WIDTH) <= 3 * passes):
+        whole, batch = (
+            tile._replace(registers=2 * tile[0]) for tile in (layout.whole, layout.batch)
+        )
+        return replace(layout, lanes=2 * WIDTH, whole=whole, batch=batch)
+    return layout
 
 
 def _fit(count: int, size: int) -> int:
     return -(-count // size)
 
 
-def _is_tiny(load: Load) -> bool:
-    few = (load.batch or load.samples) <= _FEW_SAMPLES
-    return bool(_DOUBLED) and load.network.is_layered and load.size <= _TINY and few
+def _is_direct(load: Load) -> bool:
+    network, batches = load.network, load.training.batches
+    return network.is_layered and not network.hidden and not (batches and batches.shuffled)
+
+
+def _is_doubled(load: Load) -> bool:
+    waits = (load.batch or load.samples) <= _FEW_SAMPLES or _is_direct(load)
+    return bool(_DOUBLED) and load.network.is_layered and load.size <= _TINY and waits
 
 
 def _on_lanes(load: Load) -> Layout:
-    sizes = _DOUBLED if _is_tiny(load) else _ON_LANES
+    sizes = _DOUBLED if _is_doubled(load) else _ON_LANES
+    spare = 0.3 if load.network.is_complex else 1.0  # what a tile costs beside its samples
 
     def tile(samples: int) -> Tile:
-        return Tile(min(sizes, key=lambda size: _fit(samples, size) * (size + 1)))
+        return Tile(min(sizes, key=lambda size: _fit(samples, size) * (size + spare)))
 
-    whole = tile(load.samples)
-    return Layout(WIDTH, whole, Tile(1, 2) if load.batch == 1 else tile(load.batch or load.samples))
+    batch = Tile(1, 2) if load.batch == 1 else tile(load.batch or load.samples)
+    return Layout(WIDTH, tile(load.samples), batch, _is_direct(load))
 
 
 def _alone(load: Load) -> Layout:
+    sizes = _ALONE[: 2 if WIDTH == 4 and load.network.is_complex else None]  # a third would spill
+
     def tile(samples: int) -> Tile:
-        size = min(_ALONE, key=lambda size: _fit(samples, size * WIDTH) * (size + 0.5))
+        size = min(sizes, key=lambda size: _fit(samples, size * WIDTH) * (size + 0.5))
         return Tile(size, 4 if size == 1 else 2)
 
-    return Layout(1, tile(load.samples), tile(load.batch or load.samples))
+    batch = Tile(0) if load.batch == 1 else tile(load.batch or load.samples)
+    return Layout(1, tile(load.samples), batch)
 
 
 def _share_by_sample(layout: Layout, load: Load) -> float:
@@ -150,18 +159,17 @@ def _share_by_sample(layout: Layout, load: Load) -> float:
 
 
 def _prefers_matrices(load: Load) -> bool:
-    """Whether sweeps lose less by them than single runs gain."""
+    """Whether sweeps gain by them, or lose much less than single runs gain."""
     if not load.network.is_layered:
         return False
     lanes, waiting = _on_lanes(load), _WAITING * load.updates
     many, alone = _cycles(lanes, load), _cycles(_alone(load), load)
     one = many * WIDTH * min(_share_by_sample(lanes, load), 1.0)
-    return bool(alone / many < max((one + waiting) / (alone + waiting), 1.0) ** _FOR_ONE_RUN)
+    return bool(alone / many < max((one + waiting) / (alone + waiting) / _FOR_SWEEPS, 1.0))
 
 
 def _cycles(layout: Layout, load: Load) -> float:
-    """Of one run's epoch, if the lanes are full. The factors are a fit to 667 drawn shapes on a
-    Zen 5, four in five of which took within a quarter of this."""
+    """Of one run's epoch, if the lanes are full. The factors are fitted to 544 shapes on Zen 5."""
     layers, parts = load.network.layers, load.network.parts
     products = [a * b * parts * parts for a, b in pairwise(layers)]
     counts = (
@@ -170,15 +178,18 @@ def _cycles(layout: Layout, load: Load) -> float:
         parts * layers[0],
         len(products),
     )
-    factors = (0.46, 17, 5, 56) if layout.alone else (0.66, 10, 1.6, 13)
+    factors = (0.46, 16.5, 4.9, 59) if layout.alone else (0.63, 11, 1.8, 11)
     per_sample = sum(count * factor for count, factor in zip(counts, factors, strict=True)) / WIDTH
 
     def evaluation(samples: int, tile: Tile) -> float:
+        if not tile.registers:
+            return 0.7 * load.size + 12 * counts[1] + 100 * counts[3] + 100
         size = tile.registers * (WIDTH if layout.alone else 1)
         tiles, rows = _fit(samples, size), load.size / WIDTH
         if layout.alone:
-            return tiles * (size * per_sample + 7.4 * rows) + 200
-        return tiles * (size * per_sample + 3.5 * rows * (load.size > 6000)) + 7.3 * rows + 11
+            return tiles * (size * per_sample + 10.5 * rows) + 190
+        uncached = 0.9 * (load.size > 2000) + 3.2 * (load.size > 6000)
+        return tiles * (size * per_sample + uncached * rows) + 7.2 * rows + 14
 
     total = evaluation(load.samples, layout.whole)
     total += load.updates * evaluation(load.batch, layout.batch) if load.batch else 0
@@ -194,4 +205,4 @@ def _scalar_cycles(training: Training) -> float:
         if x == Shape.WEIGHT
     }
     by_group = loops(rule).reads_places or bool(penalty and penalty.by_group)
-    return 8.0 * by_group + 40.0 * bool(each & _UNVECTORISED)
+    return 8.0 * by_group + 40.0 * bool(each & ELEMENTARY)

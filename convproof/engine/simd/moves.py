@@ -1,32 +1,94 @@
 """Between the rows of a table and the lanes."""
 
+import operator
 from itertools import islice
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from convproof.engine.simd.buffers import address, registers
+from convproof.engine.kernel import arithmetic
+from convproof.engine.simd.buffers import Strip, address, registers
 from convproof.engine.simd.lanes import LANES, WIDTH, join, shuffle, split
 
 _INTEGER = ir.IntType(64)
 
 
+class Rows(types.Type):  # type: ignore[misc]
+    """Rows of a table. Item i is the tile of their column i, each row on `copies` registers."""
+
+    def __init__(self, item: Any, copies: int) -> None:
+        self.item, self.copies = item, copies
+        super().__init__(f"rows({item}, {copies})")
+
+
+class Beside(Strip):
+    """A tape whose inputs stay in `Rows`."""
+
+    def __init__(self, tape: Strip, rows: Rows) -> None:
+        super().__init__(tape.item, tape.pairs)
+        self.rows, self.name = rows, f"beside({tape}, {rows})"
+
+
+_FLOATS = types.CPointer(types.float64)
+
+
+@register_model(Rows)
+class _RowsModel(models.StructModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Rows) -> None:
+        rows = [(f"row{j}", _FLOATS) for j in range(kind.item.count // kind.copies)]
+        super().__init__(manager, kind, rows)
+
+
+@register_model(Beside)
+class _BesideModel(models.StructModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Beside) -> None:
+        members = [("data", _FLOATS), ("size", types.intp), ("rows", kind.rows)]
+        super().__init__(manager, kind, members)
+
+
 @intrinsic
-def spread(_: Any, table: Any, first: Any, stride: Any, last: Any, tape: Any, run: Any) -> Any:
-    """A tile whose sample j is table[first + stride·min(j, last)], for every lane of `run`."""
+def rows_of(_: Any, table: Any, first: Any, stride: Any, last: Any, tape: Any, run: Any) -> Any:
+    """Row j starts at table[first + stride·min(j, last)], and serves every lane of `run`."""
+    kind = Rows(tape.item, getattr(run, "count", 1))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        start, found = address(context, builder, table, args[0], args[1]), []
-        copies = getattr(run, "count", 1)
-        for j in map(_INTEGER, range(tape.item.count // copies)):
+        rows = [address(context, builder, table, args[0], args[1])]
+        for j in map(_INTEGER, range(1, kind.item.count // kind.copies)):
             row = builder.select(builder.icmp_signed("<", j, args[3]), j, args[3])
-            offset = builder.mul(row, args[2]) if j.constant else j
-            found += split(builder, builder.load(builder.gep(start, [offset]))) * copies
-        return join(builder, found)
+            rows.append(builder.gep(rows[0], [builder.mul(row, args[2])]))
+        return cgutils.make_anonymous_struct(builder, rows)
 
-    return tape.item(table, types.intp, types.intp, types.intp, tape, run), emit
+    return kind(table, types.intp, types.intp, types.intp, tape, run), emit
+
+
+@intrinsic
+def beside(_: Any, tape: Any, rows: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        members = [*cgutils.unpack_tuple(builder, args[0]), args[1]]
+        return cgutils.make_anonymous_struct(builder, members)
+
+    return Beside(tape, rows)(tape, rows), emit
+
+
+type_callable(operator.getitem)(lambda _: lambda s, i: s.item if isinstance(s, Rows) else None)
+type_callable(arithmetic.inputs_of)(lambda _: lambda tape: getattr(tape, "rows", tape))
+
+
+@lower_builtin(operator.getitem, Rows, types.Integer)
+def _column(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    floats = [
+        builder.load(builder.gep(row, [args[1]])) for row in cgutils.unpack_tuple(builder, args[0])
+    ]
+    copies = signature.args[0].copies
+    return join(builder, [register for x in floats for register in split(builder, x) * copies])
+
+
+@lower_builtin(arithmetic.inputs_of, Strip)
+def _inputs_of(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.extract_value(args[0], 2) if isinstance(signature.args[0], Beside) else args[0]
 
 
 @intrinsic
