@@ -9,7 +9,7 @@ from llvmlite import binding
 
 def name() -> str:
     """The widest vector instructions in convproof's kernels, in this process."""
-    from convproof.engine.simd.lanes import CPU_FEATURES
+    from convproof.engine.simd.vectors import CPU_FEATURES
 
     known = {"+avx512f": "AVX-512", "+avx2": "AVX2", "+neon": "NEON"}
     return next((known[flag] for flag in known if flag in CPU_FEATURES), platform.machine())

@@ -16,7 +16,8 @@ from benchmarks.workloads import Workload
 from convproof.base.checks import Floats
 from convproof.engine.simd import elementary  # noqa: F401  (it gives tanh its meaning on vectors)
 from convproof.engine.simd.buffers import aligned_zeros, view
-from convproof.engine.simd.lanes import WIDTH, fma
+from convproof.engine.simd.lanes import fma
+from convproof.engine.simd.vectors import WIDTH
 
 HEADER = ["Workload", "convproof", "JAX (batch)", "PyTorch (batch)", "Lead"]
 _LOOPS, _TILE = 2_000_000, 4  # registers

@@ -1,4 +1,14 @@
+import gc
+from functools import partial
+
+import pytest
 from hypothesis import HealthCheck, settings
+
+from convproof.base.stack import with_room
+
+gc.set_threshold(
+    20_000
+)  # Numba and SymPy keep millions of objects, which need not be scanned often
 
 settings.register_profile(
     "seeded",
@@ -8,3 +18,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_call(item):
+    """As the command line does, which spares deep recursion a tenth of its time."""
+    item.runtest = partial(with_room, item.runtest)

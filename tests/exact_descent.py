@@ -48,13 +48,13 @@ def exact_error(net, data, weights, decay, cross_entropy):
     return error
 
 
-def hard_problem(rng, kind, activation, output, cross_entropy):
+def hard_problem(rng, kind, activation, output, cross_entropy, counts=range(1, 10)):
     """Starts with small or large weights, some beside an exact fit, at rates around the edge."""
     layers = [int(n) for n in rng.integers(1, 4, rng.integers(3, 6))]
     net = cp.Network(layers, kind, activation, output, bias=bool(rng.integers(2)))
     size = 10 ** rng.uniform(-1, 1)
     inputs = net.from_components(
-        size * rng.normal(size=(rng.integers(1, 10), layers[0] * net.parts))
+        size * rng.normal(size=(rng.choice(counts), layers[0] * net.parts))
     )
     starts = net.initial_weights(rng.integers(2**32, size=8), 10 ** rng.uniform(-1, 1.3))
     targets = cp.predict(net, starts[0], inputs)

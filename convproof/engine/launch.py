@@ -24,7 +24,8 @@ from convproof.engine.kernel.rounding import Scale
 from convproof.engine.planning import plan_for, work_for
 from convproof.engine.printing.generate import Recipe, network_module, recipe_for
 from convproof.engine.simd import cache, layouts
-from convproof.engine.simd.layouts import Layout
+from convproof.engine.simd.layouts import Arrangement
+from convproof.engine.simd.load import Load
 from convproof.engine.simd.pool import Pool, Worker
 from convproof.model.dataset import Dataset
 from convproof.model.network import Network
@@ -78,10 +79,10 @@ class Job:
         """The step at which the last tenth begins. It holds at least one up and down."""
         return max(0, self.steps - max(2, self.steps // 10))
 
-    def layout_for(self, runs: int) -> Layout:
+    def layout_for(self, runs: int) -> Arrangement:
         if self.device == "cuda":
             return layouts.ONE_THREAD
-        load = layouts.Load(self.network, self.training, len(self.fed.data))
+        load = Load(self.network, self.training, len(self.fed.data))
         return layouts.choose(self.layout, load, -(-runs // self.threads), self.steps)
 
     def run(
@@ -128,7 +129,7 @@ class Job:
 
         return evaluate
 
-    def _launch(self, layout: Layout, plan: Plan, work: Work, progress: Progress) -> Record:
+    def _launch(self, layout: Arrangement, plan: Plan, work: Work, progress: Progress) -> Record:
         if self.device == "cuda":
             from convproof.engine.cuda import grid
 
@@ -141,7 +142,7 @@ class Job:
         state, peaks, prefix, gauge = (work.results[first:][:length] for first, length in spans)
         return Record(state, peaks, prefix, gauge, work.finals, work.history)
 
-    def _sources(self, layout: Layout) -> tuple[str, str]:
+    def _sources(self, layout: Arrangement) -> tuple[str, str]:
         return network_module(self.network, self.training, layout), self.recipe.module(layout)
 
     def _gpu_kernel(self) -> Any:
@@ -150,7 +151,7 @@ class Job:
         return kernel_for(*self._sources(layouts.ONE_THREAD), self.recipe.hooks)
 
     def _kernel(
-        self, layout: Layout, plan: Plan, work: Work, progress: Progress
+        self, layout: Arrangement, plan: Plan, work: Work, progress: Progress
     ) -> Callable[..., int]:
         (network, method), (evaluates, advances) = self._sources(layout), _signatures(plan, work)
         evaluate = cache.load(network, evaluates, {}, progress)

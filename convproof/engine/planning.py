@@ -23,8 +23,8 @@ from convproof.engine.kernel.memory import (
 from convproof.engine.kernel.rounding import Scale
 from convproof.engine.kernel.samples import sample_table
 from convproof.engine.printing.parts import parts_of
-from convproof.engine.simd.lanes import WIDTH
-from convproof.engine.simd.layouts import Layout
+from convproof.engine.simd.layouts import Arrangement
+from convproof.engine.simd.vectors import WIDTH
 from convproof.formula.arrays import ARRAYS
 from convproof.model.groups import places
 from convproof.model.training import Training
@@ -47,7 +47,7 @@ _BLANK = {
 }
 
 
-def plan_for(job: "Job", layout: Layout) -> Plan:
+def plan_for(job: "Job", layout: Arrangement) -> Plan:
     network, recipe, training, fed = job.network, job.recipe, job.training, job.fed
     formula, batches, samples = training.formula_penalty, training.batches, len(fed.data)
     size, tape = network.size * network.parts, tape_length(fed.network.layers, network.parts)

@@ -28,7 +28,12 @@ def test_300_bits_contradict_no_bound_and_catch_one_that_is_too_small(
     rng, found = np.random.default_rng(0), []
     for turn in range(60):
         net, data, starts, eta = exact_descent.hard_problem(
-            rng, kind, activation, output, loss != "squared"
+            rng,
+            kind,
+            activation,
+            output,
+            loss != "squared",
+            counts=(4, 7, 8),  # these share a kernel
         )
         training = cp.Training(loss=loss, penalty=0.01 * (turn % 2))
         found.append(exact_descent.check(net, data, training, starts, eta, layout=layout))

@@ -7,7 +7,7 @@ from numba import njit
 
 from convproof.engine.simd.buffers import aligned_zeros, rows_from
 from convproof.engine.simd.elementary import logistic
-from convproof.engine.simd.lanes import WIDTH
+from convproof.engine.simd.vectors import WIDTH
 
 EXACT = {
     "tanh": mpmath.tanh,

@@ -93,10 +93,13 @@ def test_a_run_does_not_depend_on_the_others():
     np.testing.assert_array_equal(together.weights[[7]], alone.weights)
 
 
-@pytest.mark.parametrize("layout", ["matrices", "networks"])
-def test_whatever_overhangs_reaches_no_other_run_and_no_other_memory(layout):
+@pytest.mark.parametrize(("layout", "size"), [("matrices", 1), ("matrices", 3), ("networks", 1)])
+def test_whatever_overhangs_reaches_no_other_run_and_no_other_memory(layout, size):
     """A run of NaN, which spoils all that it touches, goes before a sound one."""
-    rng, training = np.random.default_rng(1), cp.Training(batches={"size": 1, "order": "shuffled"})
+    rng, training = (
+        np.random.default_rng(1),
+        cp.Training(batches={"size": size, "order": "shuffled"}),
+    )
     least = cp.Network((1, 3, 1), "real", "tanh", "identity")
     for net in [least, *(drawn(rng, "real", "identity") for _ in range(30))]:
         job = make_job(net, random_data(net, 4), training, steps=2, threads=1, layout=layout)

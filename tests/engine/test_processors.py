@@ -16,9 +16,9 @@ ARM = "aarch64-unknown-linux-gnu"
 
 
 def check():
-    from convproof.engine.simd import cache, lanes, underflow
+    from convproof.engine.simd import cache, underflow, vectors
 
-    assert lanes.WIDTH == 4
+    assert vectors.WIDTH == 4
     underflow._X86 = False  # all that the source asks of the processor, beside its width
     net = cp.Network((9, 21, 2), "real", bias=True)
     data, (start,) = random_data(net, 23), net.initial_weights([0])

@@ -8,7 +8,7 @@ import convproof as cp
 from convproof.engine.launch import Job
 from convproof.engine.objective import on_balls
 from convproof.engine.planning import repeats_itself
-from convproof.engine.simd.lanes import WIDTH
+from convproof.engine.simd.vectors import WIDTH
 from convproof.formula import balls
 from convproof.theory.gradient import error_and_gradient
 from tests.naive import Naive

@@ -12,7 +12,7 @@ from convproof.base.checks import Floats
 from convproof.engine.kernel import arithmetic, samples
 from convproof.engine.kernel.arithmetic import Buffer, Number
 from convproof.engine.kernel.memory import Bench, laying_out
-from convproof.engine.simd import buffers, lanes, moves, underflow
+from convproof.engine.simd import buffers, lanes, moves, underflow, vectors
 
 CONSTANTS = {"WIDTH": 1}
 
@@ -81,7 +81,7 @@ FUNCTIONS = {
     arithmetic.across: _across,
     arithmetic.in_registers: _itself,
     arithmetic.inputs_of: _itself,
-    laying_out(lanes.WIDTH): _lay_out(),
+    laying_out(vectors.WIDTH): _lay_out(),
     buffers.rows_from: _rows_from,
     buffers.lanes_from: _registers_from,
     buffers.reference: _reference,

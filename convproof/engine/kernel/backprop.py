@@ -48,8 +48,8 @@ class Outputs(NamedTuple):
     zero: Number
 
 
-class Layer(NamedTuple):
-    """Its inputs lie on the tape from `source`, and its outputs from `first` up to `end`."""
+class Places(NamedTuple):
+    """A layer's inputs lie on the tape from `source`, and its outputs from `first` up to `end`."""
 
     source: int
     first: int
@@ -190,7 +190,7 @@ def backward(
         source, end = first - parts * net.layers[layer], first + parts * net.layers[layer + 1]
         row = parts * (net.layers[layer] + net.bias)
         start -= row * net.layers[layer + 1]
-        done = net.add_panels(net, gradient, signal, slope, Layer(source, first, end, start, row))
+        done = net.add_panels(net, gradient, signal, slope, Places(source, first, end, start, row))
         unit, k = first, start
         while done < row and unit < end:
             other, twin = _partner(parts, unit, end, row)
@@ -251,7 +251,7 @@ def no_term(x: Number, at: Constants) -> tuple[Number, ...]:
 
 
 @jitable
-def no_panels(net: "Wiring", gradient: Buffer, signal: Buffer, slope: Buffer, layer: Layer) -> int:
+def no_panels(net: "Wiring", gradient: Buffer, signal: Buffer, slope: Buffer, layer: Places) -> int:
     return 0
 
 

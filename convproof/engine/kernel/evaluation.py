@@ -37,56 +37,56 @@ from convproof.engine.kernel.rounding import Scale
 from convproof.engine.kernel.samples import gather, spread
 from convproof.engine.simd.buffers import rows_from
 from convproof.engine.simd.jit import jitable
-from convproof.engine.simd.lanes import WIDTH
 from convproof.engine.simd.moves import rows_of
+from convproof.engine.simd.vectors import WIDTH
 
 _STUCK = Row.STUCK.value
 _STEEPNESS, _LOSS, _PENALTY = Gauge.STEEPNESS.value, Gauge.LOSS.value, Gauge.PENALTY.value
 
 
-class Sweep(NamedTuple):
+class Tiling(NamedTuple):
     """Constants of a compiled kernel."""
 
     lay_out: Callable[..., Bench]
     tape: Callable[..., Buffer]  # a `view`
     lanes: int  # as in the plan
-    direct: bool  # see `Layout`
+    direct: bool  # see `Arrangement`
     join: Callable[..., Buffer]  # `beside` if so, and otherwise `on_tape`
     whole: bool  # all samples, and not the batch that starts at `first`
 
 
 @jitable
-def evaluate(net: Wiring, sweep: Sweep, plan: Plan, memory: Floats, first: int) -> None:
+def evaluate(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, first: int) -> None:
     """Fill the bench's `total` and `gradient` for its `weights`, penalty included."""
-    bench = sweep.lay_out(memory, plan.offsets, plan.lengths)
-    signal = sweep.tape(memory, plan.offsets[SIGNAL] * sweep.lanes, plan.tape)
-    slope = sweep.tape(memory, plan.offsets[SLOPE] * sweep.lanes, plan.tape)
+    bench = tiling.lay_out(memory, plan.offsets, plan.lengths)
+    signal = tiling.tape(memory, plan.offsets[SIGNAL] * tiling.lanes, plan.tape)
+    slope = tiling.tape(memory, plan.offsets[SLOPE] * tiling.lanes, plan.tape)
     zero, weight = zero_like(bench.total[0]), first_input(net.layers, net.parts) - 1
     columns = weight + 1 + net.parts * net.layers[0]
-    copied = weight + 1 if sweep.direct else columns
-    alone, by_sample = sweep.lanes < WIDTH, sweep.whole and plan.by_sample
-    measures = sweep.whole and plan.measures  # a batch leaves the gauges as all samples set them
+    copied = weight + 1 if tiling.direct else columns
+    alone, by_sample = tiling.lanes < WIDTH, tiling.whole and plan.by_sample
+    measures = tiling.whole and plan.measures  # a batch leaves the gauges as all samples set them
     for i in range(len(bench.gauge) if measures else 0):
         bench.gauge[i] = zero
     for i in range(len(bench.gradient)):
         bench.gradient[i] = zero
-    begin = 0 if sweep.whole else first
-    end = plan.samples if sweep.whole else min(first + plan.batch, plan.samples)
-    start, step, total = begin, tile_size(signal) * WIDTH // sweep.lanes, zero
-    stays = sweep.whole and end <= step and not plan.batch and anywhere(signal[weight] > 0.0)
+    begin = 0 if tiling.whole else first
+    end = plan.samples if tiling.whole else min(first + plan.batch, plan.samples)
+    start, step, total = begin, tile_size(signal) * WIDTH // tiling.lanes, zero
+    stays = tiling.whole and end <= step and not plan.batch and anywhere(signal[weight] > 0.0)
     while start < end:
-        opening, squares = start == begin or alone or not sweep.whole, zero
-        stop = min(start + plan.group, end) if sweep.whole and not alone else end
+        opening, squares = start == begin or alone or not tiling.whole, zero
+        stop = min(start + plan.group, end) if tiling.whole and not alone else end
         sums = bench.gradient if opening else bench.partial
         while start < stop:
             rows = rows_of(plan.table, start * columns, columns, end - start - 1, signal, zero)
             if stays:
                 pass
-            elif alone or by_sample or (plan.shuffles and not sweep.whole):
-                gather(plan, memory, signal, (start, end), (columns, weight), sweep)
+            elif alone or by_sample or (plan.shuffles and not tiling.whole):
+                gather(plan, memory, signal, (start, end), (columns, weight), tiling)
             else:
-                spread(rows, signal, end - start, (copied, weight), sweep.lanes)
-            tape = sweep.join(signal, rows)
+                spread(rows, signal, end - start, (copied, weight), tiling.lanes)
+            tape = tiling.join(signal, rows)
             net.forward(net, bench.weights, tape, slope, zero)
             if measures:
                 _measure(plan, bench, signal, slope, columns, net.parts)
@@ -100,10 +100,10 @@ def evaluate(net: Wiring, sweep: Sweep, plan: Plan, memory: Floats, first: int) 
         if by_sample:
             break
     bench.total[0] = total
-    if by_sample and not alone:
+    if by_sample:
         _join_lanes(plan, memory, len(bench.gradient) + 1)
-    rounding = finish(net, plan, bench, 1.0 if sweep.whole else (end - begin) / plan.samples)
-    if net.has_term and sweep.whole:
+    rounding = finish(net, plan, bench, 1.0 if tiling.whole else (end - begin) / plan.samples)
+    if net.has_term and tiling.whole:
         bench.gauge[2 * len(plan.scales) + _PENALTY] = rounding
 
 

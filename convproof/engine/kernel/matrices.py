@@ -8,11 +8,12 @@ BLAS is not called, because its sums depend on its threads, and OpenBLAS ran at 
 """
 
 from convproof.engine.kernel.arithmetic import Buffer, across, pairs_at_once, per_sample, tile_size
-from convproof.engine.kernel.backprop import Layer, Wiring, first_input
+from convproof.engine.kernel.backprop import Places, Wiring, first_input
 from convproof.engine.simd.buffers import floats_from, lanes_from, view
 from convproof.engine.simd.jit import jitable
-from convproof.engine.simd.lanes import WIDTH, add_conjugate, add_lanes, lane_numbers
+from convproof.engine.simd.lanes import add_conjugate, add_lanes, lane_numbers
 from convproof.engine.simd.moves import add_rows, transpose
+from convproof.engine.simd.vectors import WIDTH
 
 # Either way, the units that go at once times the panel make eight independent sums.
 _BROAD = 4
@@ -23,7 +24,7 @@ ROOM = WIDTH + WIDTH * _BROAD  # tiles past the tape's end, for padding and a pa
 
 
 @jitable
-def add_panels(net: Wiring, gradient: Buffer, signal: Buffer, slope: Buffer, layer: Layer) -> int:
+def add_panels(net: Wiring, gradient: Buffer, signal: Buffer, slope: Buffer, layer: Places) -> int:
     """Add to the first weights of each unit, and return how many. The layer's outputs are lost."""
     weight = signal[first_input(net.layers, net.parts) - 1]
     for j in range(layer.first, layer.source + (layer.row + WIDTH - 1) // WIDTH * WIDTH):
@@ -48,7 +49,7 @@ def _add_panel(
     gradient: Buffer,
     signal: Buffer,
     slope: Buffer,
-    layer: Layer,
+    layer: Places,
     column: int,
     panel: Buffer,
 ) -> int:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from convproof.base.checks import Floats
 from convproof.engine.kernel.arithmetic import Buffer
 from convproof.engine.simd.buffers import Strip, address, floats_in
-from convproof.engine.simd.lanes import WIDTH, Vector
+from convproof.engine.simd.vectors import WIDTH, Vector
 from convproof.model.network import Network
 
 Integers = NDArray[np.int64]
@@ -159,7 +159,7 @@ class Plan(NamedTuple):
     samples: int
     group: int  # samples that are summed in order; see `evaluation.py`
     by_sample: bool  # all lanes hold one network, and each lane one group of samples
-    lanes: int  # floats in a row of the memory: see `Layout`
+    lanes: int  # floats in a row of the memory: see `Arrangement`
     batch: int
     shuffles: bool
     # The model's formulas, the loss and the penalty:

@@ -12,8 +12,9 @@ from convproof.engine.kernel.arithmetic import Buffer, minimum, tile_size, where
 from convproof.engine.kernel.memory import ORDER, Plan
 from convproof.engine.simd.buffers import lanes_from, rows_from
 from convproof.engine.simd.jit import jitable
-from convproof.engine.simd.lanes import WIDTH, lane_numbers
+from convproof.engine.simd.lanes import lane_numbers
 from convproof.engine.simd.moves import transpose
+from convproof.engine.simd.vectors import WIDTH
 from convproof.model.dataset import Dataset
 from convproof.model.network import Network
 
@@ -46,18 +47,20 @@ def on_tape(signal: Buffer, rows: Buffer) -> Buffer:
 
 
 @jitable
-def gather(plan: Plan, memory: Floats, signal: Buffer, span: Pair, shape: Pair, sweep: Any) -> None:
+def gather(
+    plan: Plan, memory: Floats, signal: Buffer, span: Pair, shape: Pair, tiling: Any
+) -> None:
     """Each lane gets samples of its own: the next ones, its group's, or those of its order."""
     (start, end), (columns, weight), size = span, shape, tile_size(signal)
     tape = lanes_from(signal, 0, columns * size)
-    apart = 1 if sweep.lanes < WIDTH else plan.group if sweep.whole else 0
+    apart = 1 if tiling.lanes < WIDTH else plan.group if tiling.whole else 0
     for j in range(size):
-        place, lane = start + j * WIDTH // sweep.lanes, j * WIDTH % sweep.lanes
+        place, lane = start + j * WIDTH // tiling.lanes, j * WIDTH % tiling.lanes
         places = place + apart * lane_numbers()
         rows = minimum(places, end - 1)
-        if plan.shuffles and not sweep.whole:
+        if plan.shuffles and not tiling.whole:
             first = plan.offsets[ORDER] + min(place, end - 1)
-            rows = rows_from(memory, first * sweep.lanes + lane, 1)[0]
+            rows = rows_from(memory, first * tiling.lanes + lane, 1)[0]
         for column in range(0, columns, WIDTH):
             transpose(tape, column * size + j, size, plan.table, column, rows * columns)
         tape[weight * size + j] = where(places < end, 1.0, 0.0)

@@ -14,17 +14,18 @@ from convproof.engine.kernel.backprop import (
     first_input,
     seed,
 )
-from convproof.engine.kernel.evaluation import Sweep, finish
+from convproof.engine.kernel.evaluation import Tiling, finish
 from convproof.engine.kernel.memory import ORDER, SIGNAL, SLOPE, Plan
 from convproof.engine.simd.buffers import floats_from, lanes_from
 from convproof.engine.simd.jit import jitable
-from convproof.engine.simd.lanes import WIDTH, add_conjugate, add_lanes, lane_numbers
+from convproof.engine.simd.lanes import add_conjugate, add_lanes, lane_numbers
+from convproof.engine.simd.vectors import WIDTH
 
 
 @jitable
-def evaluate_single(net: Wiring, sweep: Sweep, plan: Plan, memory: Floats, first: int) -> None:
+def evaluate_single(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, first: int) -> None:
     """As `evaluate` does for the batch that starts at `first`."""
-    bench = sweep.lay_out(memory, plan.offsets, plan.lengths)
+    bench = tiling.lay_out(memory, plan.offsets, plan.lengths)
     signal = floats_from(memory, plan.offsets[SIGNAL], plan.tape)
     slope = floats_from(memory, plan.offsets[SLOPE], plan.tape)
     columns = first_input(net.layers, net.parts) + net.parts * net.layers[0]

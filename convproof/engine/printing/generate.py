@@ -17,8 +17,8 @@ from convproof.engine.printing import derived
 from convproof.engine.printing.parts import parts_of
 from convproof.engine.printing.printer import activation_source, function_source
 from convproof.engine.simd.jit import jitable
-from convproof.engine.simd.lanes import WIDTH
-from convproof.engine.simd.layouts import Layout
+from convproof.engine.simd.layouts import Arrangement
+from convproof.engine.simd.vectors import WIDTH
 from convproof.formula.loops import Loops, loops
 from convproof.model.activation import Activation
 from convproof.model.dataset import Dataset
@@ -35,7 +35,7 @@ from convproof.engine.kernel.arithmetic import add_product, maximum, minimum, wh
 from convproof.engine.simd.jit import jitable, summing
 from convproof.engine.kernel.backprop import *
 from convproof.engine.kernel.epoch import train_epoch
-from convproof.engine.kernel.evaluation import Sweep, evaluate
+from convproof.engine.kernel.evaluation import Tiling, evaluate
 from convproof.engine.kernel.iteration import iterate
 from convproof.engine.kernel.memory import Size, Stepping, laying_out
 from convproof.engine.simd.elementary import logistic
@@ -44,7 +44,7 @@ from convproof.engine.kernel.samples import on_tape
 from convproof.engine.kernel.single import evaluate_single
 from convproof.engine.simd.buffers import referent, view
 from convproof.engine.kernel.feeder import advance
-from convproof.engine.simd.lanes import WIDTH
+from convproof.engine.simd.vectors import WIDTH
 from convproof.engine.simd.moves import beside
 from convproof.engine.simd.underflow import flush_subnormals, restore_mode
 
@@ -60,10 +60,10 @@ def entry(orders, memory, first):
     plan = referent(orders)
     net = Wiring({wiring})
     if first < 0:
-        evaluate(net, Sweep(lay_out, whole, {sweep}, True), plan, memory, 0)
+        evaluate(net, Tiling(lay_out, whole, {sweep}, True), plan, memory, 0)
 """
 _BATCH = """    else:
-        {update}(net, Sweep(lay_out, batch, {sweep}, False), plan, memory, first)
+        {update}(net, Tiling(lay_out, batch, {sweep}, False), plan, memory, first)
 """
 _METHOD = """{source}{self.extra}
 
@@ -114,7 +114,7 @@ class Recipe:
         hooks = self.method.hooks
         return hooks.memory * size if hooks else self.loops.memory(size)
 
-    def module(self, layout: Layout) -> str:
+    def module(self, layout: Arrangement) -> str:
         recalls = bool(self.hooks) or "g" in self.method.rule.reads("kept")
         return (_HEAD + _METHOD).format(
             lanes=layout.lanes,
@@ -131,7 +131,7 @@ class Recipe:
 _register = cache(jitable)
 
 
-def network_module(network: Network, training: Training, layout: Layout) -> str:
+def network_module(network: Network, training: Training, layout: Arrangement) -> str:
     """The module that evaluates networks of this kind and these activations, of any size."""
     parts, roles = parts_of(network, training), [network.activation, network.output_activation]
     if network.algebra.holomorphic:

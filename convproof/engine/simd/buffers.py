@@ -23,8 +23,8 @@ from numba.extending import (
 
 from convproof.base.checks import Floats
 from convproof.engine.kernel import arithmetic
-from convproof.engine.simd.lanes import LANES, REGISTER, WIDTH, Vector, join, split, widen
 from convproof.engine.simd.options import SUMMING_OPTIONS
+from convproof.engine.simd.vectors import LANES, REGISTER, WIDTH, Vector, join, split, widen
 
 _INTEGER = ir.IntType(64)
 

@@ -24,8 +24,8 @@ from llvmlite import binding
 
 from convproof.base.progress import Progress
 from convproof.base.stack import with_room
-from convproof.engine.simd.lanes import CPU_FEATURES
 from convproof.engine.simd.options import JIT_OPTIONS
+from convproof.engine.simd.vectors import CPU_FEATURES
 from convproof.model import batches
 
 Kernel = Any  # a Numba dispatcher

@@ -25,8 +25,9 @@ from convproof.engine.kernel.arithmetic import (
     zero_like,
 )
 from convproof.engine.simd.jit import jitable
-from convproof.engine.simd.lanes import Vector, exponent, fma, library, polynomial, power_of_two
+from convproof.engine.simd.lanes import exponent, fma, library, polynomial, power_of_two
 from convproof.engine.simd.options import INLINE_OPTIONS
+from convproof.engine.simd.vectors import Vector
 
 _P1, _P2 = 0.11109937299432386, 0.00105741908098743
 _Q1, _Q2 = 0.4444327063276514, 0.015868321192073608

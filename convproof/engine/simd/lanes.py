@@ -1,57 +1,35 @@
-"""Numba number types that hold one float64 on each of WIDTH lanes.
-
-Arithmetic on them is LLVM vector arithmetic, so vectorisation is guaranteed. A `Vector` is one
-register (`LANES`) or several. A signal is a tile of several registers, each with other samples, so
-that a weight is loaded once per tile and independent chains hide the latency of an instruction.
-Mixed operands are widened: a float to every lane, and a few registers by repeating them.
-"""
+"""What arithmetic means on the vectors, and the few operations that only they have."""
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial, reduce, wraps
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils, config
+from numba.core import cgutils
 from numba.extending import (
     intrinsic,
-    lower_builtin,
-    models,
     overload,
-    register_model,
-    type_callable,
 )
 
 from convproof.engine.kernel import arithmetic
 from convproof.engine.kernel.arithmetic import Number
 from convproof.engine.simd.options import INLINE_OPTIONS
+from convproof.engine.simd.vectors import (
+    LANES,
+    REGISTER,
+    SCALARS,
+    WIDTH,
+    Emit,
+    define,
+    join,
+    shuffle,
+    split,
+)
 
-_FEATURES = config.CPU_FEATURES
-CPU_FEATURES: str = binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES
-WIDTH = 8 if "+avx512f" in CPU_FEATURES else 4
-
-REGISTER = ir.VectorType(ir.DoubleType(), WIDTH)
 _INDEX, _BITS = ir.IntType(32), ir.VectorType(ir.IntType(64), WIDTH)
-_SCALARS = types.Number, types.Boolean
-Emit = Callable[..., Any]  # (builder, *operands) -> LLVM value
-
-
-class Vector(types.Type):  # type: ignore[misc]
-    """`count` registers of float64 values or, for a mask, of truth values."""
-
-    def __init__(self, count: int, mask: bool = False) -> None:
-        self.count, self.mask = count, mask
-        super().__init__(f"{'mask' if mask else 'vector'}{count}")
-
-    def llvm(self) -> ir.Type:
-        register = ir.VectorType(ir.IntType(1), WIDTH) if self.mask else REGISTER
-        return register if self.count == 1 else ir.ArrayType(register, self.count)
-
-
-register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.llvm()))
-LANES = Vector(1)
 
 
 def fma(a: Number, b: Number, c: Number) -> Number:
@@ -83,69 +61,6 @@ def add_conjugate(a: Number, b: Number) -> Number:
 def lane_numbers(_: Any) -> Any:
     """0, 1, … on the lanes."""
     return LANES(), lambda *_: REGISTER([float(lane) for lane in range(WIDTH)])
-
-
-def shuffle(builder: Any, a: Any, b: Any, order: Sequence[int]) -> Any:
-    return builder.shuffle_vector(a, b, ir.VectorType(_INDEX, len(order))(list(order)))
-
-
-def split(builder: Any, value: Any) -> list[Any]:
-    """The registers of a vector. A scalar is put on every lane of one."""
-    if isinstance(value.type, ir.ArrayType):
-        known: list[Any] = getattr(value, "registers", [])
-        return list(known) or [builder.extract_value(value, i) for i in range(value.type.count)]
-    if not isinstance(value.type, ir.VectorType):
-        first = builder.insert_element(ir.VectorType(value.type, WIDTH)(None), value, _INDEX(0))
-        value = shuffle(builder, first, first, [0] * WIDTH)
-    return [value]
-
-
-def join(builder: Any, registers: Sequence[Any]) -> Any:
-    if len(registers) == 1:
-        return registers[0]
-    joined = cgutils.pack_array(builder, registers)
-    joined.registers = registers
-    return joined
-
-
-def widen(context: Any, builder: Any, value: Any, kind: Any, count: int) -> list[Any]:
-    if isinstance(kind, types.Number):
-        value = context.cast(builder, value, kind, types.float64)
-    held = split(builder, value)
-    return [held[i % len(held)] for i in range(count)]
-
-
-def _define(function: Any, arity: int, emit: Emit, result: Any = None) -> None:
-    """Give `function` a meaning whenever one of its arguments is a vector.
-
-    By default the operands are widened alike, `emit` gets a register of each in turn, and the
-    result is a vector as wide. `result` may be "mask" instead. If it is a type, or "first" for that
-    of the first operand, `emit` gets its operands as they are.
-    """
-
-    def infer(*kinds: Any) -> Any:
-        counts = [kind.count for kind in kinds if isinstance(kind, Vector)]
-        if not counts or not all(isinstance(kind, (Vector, *_SCALARS)) for kind in kinds):
-            return None
-        if result == "first":
-            return types.unliteral(kinds[0])
-        return result if isinstance(result, types.Type) else Vector(max(counts), result == "mask")
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        if result not in (None, "mask"):
-            return emit(builder, *values)
-        count, pairs = signature.return_type.count, zip(values, signature.args, strict=True)
-        operands = [widen(context, builder, value, kind, count) for value, kind in pairs]
-        return join(builder, list(map(partial(emit, builder), *operands)))
-
-    # Numba reads the number of arguments from the signature of the typing function.
-    typers = (lambda a: infer(a), lambda a, b: infer(a, b), lambda a, b, c: infer(a, b, c))
-    type_callable(function)(lambda _: typers[arity - 1])
-    for first in range(arity):  # the position of the first vector
-        scalars = [types.Boolean if function is arithmetic.where else types.Number, types.Number][
-            :first
-        ]
-        lower_builtin(function, *scalars, Vector, *[types.Any] * (arity - first - 1))(lower)
 
 
 def _instruction(name: str) -> Emit:
@@ -209,7 +124,7 @@ def library(name: str, arity: int = 1) -> Callable[..., Number]:
     def function(*operands: Number) -> Number:
         return getattr(math, name)(*operands)
 
-    _define(function, arity, _lane_by_lane(name))
+    define(function, arity, _lane_by_lane(name))
     return function
 
 
@@ -304,7 +219,7 @@ def _on_scalars(function: Any) -> None:
 
     @wraps(function)  # Numba reads the signature
     def select(*kinds: Any) -> Any:
-        return function if all(isinstance(kind, _SCALARS) for kind in kinds) else None
+        return function if all(isinstance(kind, SCALARS) for kind in kinds) else None
 
     overload(function, jit_options=INLINE_OPTIONS, strict=False)(select)
 
@@ -315,30 +230,30 @@ def _register() -> None:
     basic: dict[str, Emit] = {"add": _add, "sub": partial(_add, negated=True), "mul": _multiply}
     for name, emit in (basic | {"truediv": _instruction("fdiv")}).items():
         for prefix in ("", "i"):
-            _define(getattr(operator, prefix + name), 2, emit)
+            define(getattr(operator, prefix + name), 2, emit)
     signs = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
     for name, sign in signs.items():
-        _define(getattr(operator, name), 2, _comparison(sign), "mask")
-    _define(exponent, 1, _exponent)
-    _define(operator.floordiv, 2, _floor_divide)
-    _define(operator.neg, 1, _negate)
-    _define(operator.and_, 2, lambda builder, a, b: builder.and_(a, b), "mask")
-    _define(operator.or_, 2, lambda builder, a, b: builder.or_(a, b), "mask")
-    _define(operator.invert, 1, lambda builder, a: builder.xor(a, a.type([1] * WIDTH)), "mask")
-    _define(abs, 1, _intrinsic("fabs"))
-    _define(math.sqrt, 1, _intrinsic("sqrt"))
-    _define(math.copysign, 2, _intrinsic("copysign"))
-    _define(fma, 3, _intrinsic("fmuladd"))
-    _define(add_conjugate, 2, _add_conjugate)
-    _define(power_of_two, 1, _power_of_two)
-    _define(arithmetic.where, 3, lambda builder, mask, a, b: builder.select(mask, a, b))
-    _define(arithmetic.zero_like, 1, lambda builder, a: a.type(None))
-    _define(arithmetic.maximum, 2, _choose(">"))
-    _define(arithmetic.minimum, 2, _choose("<"))
-    _define(arithmetic.anywhere, 1, _anywhere, types.boolean)
-    _define(arithmetic.add_product, 3, _add_product, "first")
-    _define(arithmetic.raise_peak, 2, _raise_peak, "first")
-    _define(add_lanes, 1, _add_lanes, types.float64)
+        define(getattr(operator, name), 2, _comparison(sign), "mask")
+    define(exponent, 1, _exponent)
+    define(operator.floordiv, 2, _floor_divide)
+    define(operator.neg, 1, _negate)
+    define(operator.and_, 2, lambda builder, a, b: builder.and_(a, b), "mask")
+    define(operator.or_, 2, lambda builder, a, b: builder.or_(a, b), "mask")
+    define(operator.invert, 1, lambda builder, a: builder.xor(a, a.type([1] * WIDTH)), "mask")
+    define(abs, 1, _intrinsic("fabs"))
+    define(math.sqrt, 1, _intrinsic("sqrt"))
+    define(math.copysign, 2, _intrinsic("copysign"))
+    define(fma, 3, _intrinsic("fmuladd"))
+    define(add_conjugate, 2, _add_conjugate)
+    define(power_of_two, 1, _power_of_two)
+    define(arithmetic.where, 3, lambda builder, mask, a, b: builder.select(mask, a, b))
+    define(arithmetic.zero_like, 1, lambda builder, a: a.type(None))
+    define(arithmetic.maximum, 2, _choose(">"))
+    define(arithmetic.minimum, 2, _choose("<"))
+    define(arithmetic.anywhere, 1, _anywhere, types.boolean)
+    define(arithmetic.add_product, 3, _add_product, "first")
+    define(arithmetic.raise_peak, 2, _raise_peak, "first")
+    define(add_lanes, 1, _add_lanes, types.float64)
 
 
 _register()

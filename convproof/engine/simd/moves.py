@@ -11,7 +11,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from convproof.engine.kernel import arithmetic
 from convproof.engine.simd.buffers import Strip, address, registers
-from convproof.engine.simd.lanes import LANES, WIDTH, join, shuffle, split
+from convproof.engine.simd.vectors import LANES, WIDTH, join, shuffle, split
 
 _INTEGER = ir.IntType(64)
 
