@@ -44,9 +44,7 @@ def draw(rng: random.Random) -> Workload:
     words = [kind, *[activation] * bool(hidden), f"{output} output", training.name]
     words += [part.name for part in (classes and training.loss, training.penalty) if part]
     words += [str(training.batches)] * bool(training.batches)
-    # The peers' results are compared with ours, so a run must not be chaotic. Near the poles of a
-    # complex tanh it would be.
-    rate = 0.002 if kind == "complex" else 0.02
+    rate = 0.002 if kind == "complex" else 0.02  # to keep most runs off the poles
     load = Workload(", ".join(words), network, samples, runs, 1, training, rate)
     step = load.multiply_adds + samples * network.parts * (_UNIT * sum(layers[1:]) + _SAMPLE)
     step *= 1 + (8 / training.batches.size if training.batches else 0)

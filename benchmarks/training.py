@@ -1,6 +1,7 @@
 """`cp.train`, with its monitor on, beside the peers. Times are per network and step."""
 
 import math
+import sys
 from dataclasses import replace
 from functools import cache, partial
 from statistics import median
@@ -22,6 +23,7 @@ from convproof.engine.simd.vectors import WIDTH
 HEADER = ["Workload", "convproof", "JAX (batch)", "PyTorch (batch)", "Lead"]
 _LOOPS, _TILE = 2_000_000, 4  # registers
 tiles_at = view(_TILE)
+_CALM = 0.5  # the least share of runs whose errors can be compared
 _CONTENDS = 2  # PyTorch trains in full unless its trial took this many times as long as JAX's
 
 
@@ -77,10 +79,15 @@ def measure(load: Workload, compiled: bool = False) -> Times:
             trailing.append((trial, batch))
     others = [peer.loop(load, batch) for peer, batch in ways]
     (ours, *theirs), (errors, *results) = race([load.train, *others], rounds=3)
+    # A run near a pole can be chaotic. That shows when its start is moved by a few last bits.
+    calm = np.isclose(load.train(nudge=1 + 2.0**-48), errors, rtol=1e-9, atol=1e-16)
+    assert calm.mean() >= _CALM, f"{load} is chaotic"
     for result in results:
-        np.testing.assert_allclose(result, errors, rtol=1e-8, atol=1e-15, err_msg=str(load))
+        np.testing.assert_allclose(result[calm], errors[calm], 1e-8, 1e-15, err_msg=str(load))
     raced = [(time / count, batch) for time, (_, batch) in zip(theirs, ways, strict=True)]
-    return Times(ours / count, raced + trailing)
+    times = Times(ours / count, raced + trailing)
+    print(load, *times.cells(), sep=" | ", file=sys.stderr, flush=True)
+    return times
 
 
 def floor(load: Workload) -> float:

@@ -62,7 +62,7 @@ class Workload:
         return self.samples * (3 * sum(sizes) - sizes[0])
 
     @every_step
-    def train(self, threads: int = 1) -> Floats:
+    def train(self, threads: int = 1, nudge: float | None = None) -> Floats:
         """The final errors, through the public interface and with the monitor on."""
         # A linear model's factor is kept with its data set, and must be paid for in every call.
         data = self.data if self.network.hidden else cp.Dataset(self.data.inputs, self.data.targets)
@@ -71,7 +71,7 @@ class Workload:
             data,
             self.method,
             eta=self.eta,
-            weights=self.starts,
+            weights=self.starts if nudge is None else self.starts * nudge,
             epochs=self.steps,
             threads=threads,
         )
