@@ -23,7 +23,7 @@ def supremum(h, order, value, steepness, signed=False):
 
 
 def f(t):
-    return 6*mp.tanh(t)
+    return 7*mp.tanh(t)
 
 
 def g(t):
@@ -138,12 +138,12 @@ sys.stdout.reconfigure(errors="backslashreplace")
 
 M = mpf(1)
 Q = mpf(1)
-f0 = supremum(f, 0, "6", "1")
+f0 = supremum(f, 0, "7", "1")
 g1 = supremum(g, 1, "1", "1")
 Z = inputs
 X2 = max(square(Z[k, :].apply(part)) for k in range(Z.rows) for part in parts)
-f1 = supremum(f, 1, "6", "1")
-f2 = supremum(f, 2, "4.618802153517284", "1")
+f1 = supremum(f, 1, "7", "1")
+f2 = supremum(f, 2, "5.388602512436831", "1")
 g0 = supremum(g, 0, "1", "1")
 g2 = supremum(g, 2, "0.7698003589195472", "1")
 c1 = max(f0, f1, f2, g0, g1, g2)

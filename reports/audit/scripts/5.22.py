@@ -30,13 +30,13 @@ def g(t):
     return mp.tanh(t)
 
 
-inputs = matrix([["0.1"], ["0.3"]])  # a row per sample
-targets = matrix([["-1145.241813993442"], ["48.90644231397257"]])
+inputs = matrix([["0.1"], ["1"]])  # a row per sample
+targets = matrix([["-10285.366699521453"], ["34.18282111626979"]])
 weights = [  # a matrix per layer, and a row per neuron
     matrix([["1"]]),
     matrix([["1"]]),
 ]
-eta = mpf("0.01")
+eta = mpf("0.001")
 parts = [mp.re, mp.im]
 
 

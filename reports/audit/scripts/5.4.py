@@ -30,8 +30,8 @@ def g(t):
     return mp.tanh(t)
 
 
-inputs = matrix([["1"], ["0.1"]])  # a row per sample
-targets = matrix([["0.6755557981362577"], ["-10.186126762368447"]])
+inputs = matrix([["0.1"], ["1"]])  # a row per sample
+targets = matrix([["-10.186126762368447"], ["0.6755557981362577"]])
 weights = [  # a matrix per layer, and a row per neuron
     matrix([["1"]]),
     matrix([["1"]]),
@@ -151,7 +151,7 @@ g2 = supremum(g, 2, "0.7698003589195472", "1")
 c1 = max(f0, f1, f2, g0, g1, g2)
 mu = lambda d: lambda t: (g(t) - d) ** 2 / 2
 delta = each(lambda s, d: mp.diff(mu(d), s), before.S[-1], targets)
-q = 1  # the sample, from 0
+q = 0  # the sample, from 0
 mu1 = max(abs(part(x)) for x in delta[q, :] for part in parts)
 bends = each(lambda s, d: mp.diff(mu(d), s, 2), before.S[-1], targets)
 mu2 = max(abs(part(x)) for x in bends[q, :] for part in parts)

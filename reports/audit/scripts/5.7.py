@@ -30,8 +30,8 @@ def g(t):
     return mp.tanh(t)
 
 
-inputs = matrix([["1"], ["0.1"]])  # a row per sample
-targets = matrix([["295.9525325834987"], ["-2258.069016715743"]])
+inputs = matrix([["1"], ["2"]])  # a row per sample
+targets = matrix([["-325.6434709081142"], ["257.26988882296575"]])
 weights = [  # a matrix per layer, and a row per neuron
     matrix([["1"]]),
     matrix([["0.1"]]),

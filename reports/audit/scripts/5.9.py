@@ -30,13 +30,13 @@ def g(t):
     return mp.tanh(t)
 
 
-inputs = matrix([["1"], ["0.1"]])  # a row per sample
-targets = matrix([["6845.609909655901"], ["-51833.70735924792"]])
+inputs = matrix([["1"], ["2"]])  # a row per sample
+targets = matrix([["-112344.41508580867"], ["88145.66460931831"]])
 weights = [  # a matrix per layer, and a row per neuron
     matrix([["1"]]),
-    matrix([["0.4"]]),
+    matrix([["0.3"]]),
 ]
-eta = mpf("0.001")
+eta = mpf("0.0001")
 parts = [mp.re, mp.im]
 
 

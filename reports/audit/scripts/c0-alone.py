@@ -31,9 +31,9 @@ def g(t):
 
 
 inputs = matrix([["1"], ["0.1"]])  # a row per sample
-targets = matrix([["856.5815277674207"], ["-2452.978365697448"]])
+targets = matrix([["2097.5153516154337"], ["-3668.073043404432"]])
 weights = [  # a matrix per layer, and a row per neuron
-    matrix([["2"]]),
+    matrix([["3"]]),
     matrix([["1"]]),
 ]
 eta = mpf("0.01")

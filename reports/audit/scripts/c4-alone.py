@@ -23,20 +23,20 @@ def supremum(h, order, value, steepness, signed=False):
 
 
 def f(t):
-    return 60*mp.tanh(t)
+    return 40*mp.tanh(t)
 
 
 def g(t):
-    return 50*mp.tanh(t)
+    return 40*mp.tanh(t)
 
 
-inputs = matrix([["0.1"]])  # a row per sample
+inputs = matrix([["1"]])  # a row per sample
 targets = matrix([["0"]])
 weights = [  # a matrix per layer, and a row per neuron
     matrix([["0.0001"]]),
     matrix([["100"]]),
 ]
-eta = mpf("2.8e-09")
+eta = mpf("1e-10")
 parts = [mp.re, mp.im]
 
 
@@ -142,12 +142,12 @@ M = mpf(1)
 Q = mpf(1)
 Z = inputs
 X2 = max(square(Z[k, :].apply(part)) for k in range(Z.rows) for part in parts)
-f0 = supremum(f, 0, "60", "1")
-f1 = supremum(f, 1, "60", "1")
-f2 = supremum(f, 2, "46.18802153517284", "1")
-g0 = supremum(g, 0, "50", "1")
-g1 = supremum(g, 1, "50", "1")
-g2 = supremum(g, 2, "38.490017945977364", "1")
+f0 = supremum(f, 0, "40", "1")
+f1 = supremum(f, 1, "40", "1")
+f2 = supremum(f, 2, "30.79201435678189", "1")
+g0 = supremum(g, 0, "40", "1")
+g1 = supremum(g, 1, "40", "1")
+g2 = supremum(g, 2, "30.79201435678189", "1")
 c1 = max(f0, f1, f2, g0, g1, g2)
 c2 = mp.sqrt(square(weights[-1]))  # this norm never grows
 rho2 = max(square(Z[k, :]) for k in range(Z.rows))

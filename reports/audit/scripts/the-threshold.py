@@ -34,7 +34,7 @@ inputs = matrix([["1"]])  # a row per sample
 targets = matrix([["0"]])
 weights = [  # a matrix per layer, and a row per neuron
     matrix([["0.1"]]),
-    matrix([["2"]]),
+    matrix([["4"]]),
 ]
 eta = mpf("1")
 parts = [mp.re, mp.im]

@@ -33,10 +33,10 @@ def g(t):
 inputs = matrix([["10"]])  # a row per sample
 targets = matrix([["0"]])
 weights = [  # a matrix per layer, and a row per neuron
-    matrix([["0.0001"]]),
-    matrix([["2"]]),
+    matrix([["-0.0001"]]),
+    matrix([["5"]]),
 ]
-eta = mpf("0.00502")
+eta = mpf("0.000806")
 parts = [mp.re, mp.im]
 
 
