@@ -25,7 +25,7 @@ from convproof.engine.planning import plan_for, work_for
 from convproof.engine.printing.generate import Recipe, network_module, recipe_for
 from convproof.engine.simd import cache, layouts
 from convproof.engine.simd.layouts import Arrangement
-from convproof.engine.simd.load import Load
+from convproof.engine.simd.load import Load, fit
 from convproof.engine.simd.pool import Pool, Worker
 from convproof.model.dataset import Dataset
 from convproof.model.network import Network
@@ -83,7 +83,7 @@ class Job:
         if self.device == "cuda":
             return layouts.ONE_THREAD
         load = Load(self.network, self.training, len(self.fed.data))
-        return layouts.choose(self.layout, load, -(-runs // self.threads), self.steps)
+        return layouts.choose(self.layout, load, fit(runs, self.threads), self.steps)
 
     def run(
         self, starts: Floats, eta: Floats, progress: Progress = SILENT, order_seeds: ArrayLike = 0

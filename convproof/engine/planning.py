@@ -24,6 +24,7 @@ from convproof.engine.kernel.rounding import Scale
 from convproof.engine.kernel.samples import sample_table
 from convproof.engine.printing.parts import parts_of
 from convproof.engine.simd.layouts import Arrangement
+from convproof.engine.simd.load import fit
 from convproof.engine.simd.vectors import WIDTH
 from convproof.formula.arrays import ARRAYS
 from convproof.model.groups import places
@@ -119,7 +120,7 @@ def repeats_itself(training: Training) -> bool:
 
 def count_points(steps: int, every: int) -> int:
     """Of a run's history."""
-    return -(-steps // every) + 1 if every else 0
+    return fit(steps, every) + 1 if every else 0
 
 
 def work_for(plan: Plan, starts: Floats, eta: Floats, order_seeds: ArrayLike = 0) -> Work:
