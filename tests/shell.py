@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass
 from unittest import mock
 
-from convproof.cli import main
+from convproof.cli import execute
 
 
 @dataclass
@@ -21,15 +21,12 @@ class Ended:
 
 
 def convproof(*arguments):
-    out, err, code = io.StringIO(), io.StringIO(), 0
+    out, err = io.StringIO(), io.StringIO()
     argv = ["convproof", *map(str, arguments)]
     with (
         mock.patch("sys.argv", argv),
         contextlib.redirect_stdout(out),
         contextlib.redirect_stderr(err),
     ):
-        try:
-            main()
-        except SystemExit as stop:
-            code = stop.code
+        code = execute()
     return Ended(code, out.getvalue(), err.getvalue())

@@ -1,7 +1,7 @@
 """Run a study and write its report."""
 
 from contextlib import ExitStack, nullcontext
-from functools import partial
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,10 @@ from convproof.base.progress import SILENT, Progress, check_progress
 from convproof.engine.train import check_device
 from convproof.report.output.folder import Folder, check_out
 from convproof.report.output.job import Job
+from convproof.report.study import figures
 from convproof.report.study.compose import ALWAYS, study_files
 from convproof.study.file.spec import Source, Study, read_study
 from convproof.study.findings.result import StudyResult, carry_out, plan
-from convproof.study.findings.stored_proofs import complete
 from convproof.study.sweep import snapshot
 from convproof.study.sweep.store import STORE, Store, open_store
 from convproof.study.sweep.sweeper import Sweeper
@@ -61,11 +61,17 @@ def run_study(
         if client is not None:
             cluster.fill(client, store, study.settings, progress)
             if sample := study.spec.certify:
+                from convproof.study.findings.stored_proofs import complete  # slow to import
+
                 for setting in study.settings:
                     complete(sample, setting, store, partial(cluster.prove, client), progress)
-        carry_out(result, progress if client is None else progress.silent())
+        drawn, counting = (
+            cache(figures.of_setting),
+            progress if client is None else progress.silent(),
+        )
+        carry_out(result, counting, drawn if folder else None)
         if folder:
-            files = study_files(result)
+            files = study_files(result, drawn)
             folder.check(files)
             snapshot.save(study, store)
             folder.write(files, outdates="edges")
@@ -80,8 +86,9 @@ def rebuild_report(out: str | PathLike[str], *, progress: Progress = SILENT) -> 
         study, store = snapshot.load(place, progress)
         folder = _folder(out, Job("run", None), study, progress)
         result = plan(study, Sweeper(store, Local(device=store.device)))
-        carry_out(result, progress)
-        folder.write(study_files(result))
+        drawn = cache(figures.of_setting)
+        carry_out(result, progress, drawn)
+        folder.write(study_files(result, drawn))
     return result
 
 

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so --help is quick."""
 
+import atexit
 import io
 import os
 import sys
@@ -62,6 +63,15 @@ def _options(
 
 
 def main() -> None:
+    """The whole of a process. It ends without freeing the libraries, object by object."""
+    code = FAULT
+    atexit.register(lambda: os._exit(code))  # handlers that are registered later run before this
+    code = execute()
+    sys.exit(code)
+
+
+def execute() -> int:
+    """Carry out the command in `sys.argv`, and return its exit code."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -72,18 +82,17 @@ def main() -> None:
             stream.flush()
         except OSError as fault:
             code = _explain(fault) if code != FAULT else code
-            # Python flushes once more as it ends, and would replace the code.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-    sys.exit(code)
+    return code
 
 
-def _outcome() -> int | str | None:
+def _outcome() -> int:
     """Run the command. Python, Typer and Rich each answer a fault with 1, which means refuted."""
     try:
         app(prog_name="convproof")
     except SystemExit as stop:
-        if stop.code != REFUTED or isinstance(stop.__context__, typer.Exit):
-            return stop.code
+        code = stop.code or 0
+        if isinstance(code, int) and (code != REFUTED or isinstance(stop.__context__, typer.Exit)):
+            return code
         return _explain(stop.__context__ or stop)
     except KeyboardInterrupt:
         return INTERRUPTED

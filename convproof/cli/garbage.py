@@ -1,10 +1,9 @@
 """Keep the garbage collector off the libraries.
 
-Importing them makes a million objects that live to the end. Scanning those again and again, and
-once more at exit, would take a third of a short command's time.
+Importing them makes a million objects that live to the end. Scanning those again and again
+would take a third of a short command's time.
 """
 
-import atexit
 import gc
 import sys
 from collections.abc import Iterator
@@ -31,4 +30,3 @@ def sparing_imports() -> Iterator[None]:
     finally:
         gc.callbacks.remove(spare)
         gc.set_threshold(*usual)
-        atexit.register(gc.freeze)

@@ -1,6 +1,5 @@
 """What the commands share: results go to standard output, and progress to standard error."""
 
-import json
 import math
 import sys
 import time
@@ -13,7 +12,6 @@ import typer
 
 from convproof.base.cores import available_threads
 from convproof.base.progress import Progress
-from convproof.cli import interruption
 
 REFUTED, BAD_INPUT, FAULT, INTERRUPTED = 1, 2, 70, 130  # exit codes
 
@@ -28,6 +26,8 @@ _SHOW_CURSOR = "\x1b[?25h\n"
 
 def print_json(result: Mapping[str, Any]) -> None:
     """Strict JSON: a number that is not finite becomes null."""
+    import json
+
     print(json.dumps(_finite(result), indent=2, default=str))
 
 
@@ -83,6 +83,8 @@ def painters(figures: int, threads: int | None = None) -> AbstractContextManager
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
     """The frame of any long job. It also sees to it that Ctrl-C is answered."""
+    from convproof.cli import interruption
+
     if not (sys.stderr and sys.stderr.isatty()):
         with interruption.deadline(INTERRUPTED, farewell=""):
             yield _Log(label)

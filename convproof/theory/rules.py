@@ -53,7 +53,9 @@ class Rules:
 
     def collect(self, expression: sp.Expr, variables: Sequence[sp.Symbol]) -> sp.Expr:
         """The least c for which a sum of multiples of squares x² is at most c·Σ x²."""
-        weights = [expression.diff(x, 2) / 2 for x in variables]
+        weights = [
+            expression.xreplace({y: sp.Integer(y == x) for y in variables}) for x in variables
+        ]
         if sp.expand(expression - sum(w * x**2 for w, x in zip(weights, variables, strict=True))):
             raise ValueError(f"{expression} is not a sum of multiples of squares")
         return largest_of(weights)

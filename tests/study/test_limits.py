@@ -110,7 +110,7 @@ def test_a_full_temporary_folder_is_named(monkeypatch):
 
 def test_a_finished_study_and_its_rebuilt_report_hold_few_data_sets(tmp_path, monkeypatch):
     monkeypatch.setattr(shelf, "_RESIDENT", 0)
-    monkeypatch.setattr("convproof.api.run.study_files", lambda result: {})
+    monkeypatch.setattr("convproof.api.run.study_files", lambda *_: {})
     cp.run_study(channels(2))  # compiles
     tracemalloc.start()
     try:

@@ -6,7 +6,6 @@ that shapes it. Numba also runs a damaged file without a look, so a checksum is 
 """
 
 import hashlib
-import os
 import sys
 import tempfile
 import threading
@@ -19,9 +18,9 @@ from typing import Any
 
 import llvmlite
 import numba
-import platformdirs
 from llvmlite import binding
 
+from convproof.base.cache_folder import cache_folder
 from convproof.base.progress import Progress
 from convproof.base.stack import with_room
 from convproof.engine.simd.options import JIT_OPTIONS
@@ -32,11 +31,6 @@ Kernel = Any  # a Numba dispatcher
 
 _LOADED: dict[Any, Kernel] = {}
 _LOCK = threading.Lock()
-
-
-def folder() -> Path:
-    """Where kernels are kept. It is safe to delete."""
-    return Path(os.environ.get("CONVPROOF_CACHE") or platformdirs.user_cache_dir("convproof"))
 
 
 @cache
@@ -66,7 +60,7 @@ def load(source: str, signature: Any, hooks: Mapping[str, Any], progress: Progre
 
 def _load(source: str, signature: Any, hooks: Mapping[str, Any], progress: Progress) -> Kernel:
     name = "convproof_" + hashlib.sha256((engine_digest() + source).encode()).hexdigest()[:32]
-    path = folder() / name / f"{name}.py"
+    path = cache_folder() / name / f"{name}.py"
     module = sys.modules[name] = ModuleType(name)  # Numba finds a cached function's globals there
     vars(module).update(hooks)
     exec(compile(source, path, "exec"), vars(module))

@@ -1,11 +1,13 @@
 """The files in templates/. Values are never read as templates, so a user's text stays text."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from convproof.base import wording
 from convproof.report.formats import document as d
+from convproof.report.formats.compiled import CompiledTemplates
 
 _LOADER = PackageLoader("convproof.report")
 _ENVIRONMENT = Environment(
@@ -15,6 +17,7 @@ _ENVIRONMENT = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
     keep_trailing_newline=True,
+    bytecode_cache=CompiledTemplates(Path(__file__).read_bytes()),
 )
 _ENVIRONMENT.filters |= {
     "kind": lambda value: type(value).__name__,

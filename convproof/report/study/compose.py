@@ -1,7 +1,7 @@
 """Put a study's report together, with the tables that go beside it."""
 
 import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from importlib.metadata import version
 from itertools import islice, pairwise
@@ -25,11 +25,13 @@ from convproof.study.findings.setting import Findings
 ALWAYS = ("report.md", "report.html", "runs.csv", "summary.csv", "starts.csv", "constants.csv")
 _LIBRARIES = ("convproof", "numba", "numpy", "sympy", "pandas", "python-flint", "scipy")
 _MAX_ITEMS = 12  # alarms or expectations that are spelt out
-_FIGURES = (figures.shares, figures.curves, figures.rate_map)
+
+Drawn = Callable[[Findings], list[d.Figure]]
 
 
-def study_files(result: StudyResult) -> dict[str, Content]:
-    blocks = explained(_page(result), "paper", "runs", "study", "assumed", "origins", "certificate")
+def study_files(result: StudyResult, drawn: Drawn = figures.of_setting) -> dict[str, Content]:
+    page = _page(result, drawn)
+    blocks = explained(page, "paper", "runs", "study", "assumed", "origins", "certificate")
     files: dict[str, Content] = {"summary.csv": csv_file(result.summary)}
     files["starts.csv"] = csv_file(result.start_pages)
     files["constants.csv"] = csv_file(_constants(result))
@@ -43,7 +45,7 @@ def study_files(result: StudyResult) -> dict[str, Content]:
 
 
 def first_figure(result: StudyResult) -> d.Figure:
-    return next(block for block in _page(result) if isinstance(block, d.Figure))
+    return next(block for block in _page(result, figures.of_setting) if isinstance(block, d.Figure))
 
 
 def opening(result: StudyResult, *figure: d.Figure) -> list[d.Block]:
@@ -97,7 +99,7 @@ def _answer(found: Findings, *shown: d.Block) -> list[d.Block]:
     return [said, *shown, *(assumption_warnings(found.diagnostics) if found.diagnostics else ())]
 
 
-def _page(result: StudyResult) -> Iterator[d.Block]:
+def _page(result: StudyResult, drawn: Drawn) -> Iterator[d.Block]:
     """The first figure that is about the whole study stands beside the answer."""
     findings, body = result.findings, list[d.Block]()
     for index, compared in enumerate(result.comparisons, start=1):
@@ -106,7 +108,7 @@ def _page(result: StudyResult) -> Iterator[d.Block]:
     if result.contrast and not body and any(len(found.setting.rates) > 1 for found in findings):
         body.append(comparison_figures.monotone(findings, ""))
     if len(findings) == 1:
-        body += _details(findings[0], 2, "")
+        body += _details(findings[0], 2, drawn)
     first = [block for block in body if isinstance(block, d.Figure)][:1]
     yield from opening(result, *first)
     body = [block for block in body if block not in first]
@@ -114,12 +116,11 @@ def _page(result: StudyResult) -> Iterator[d.Block]:
         if not all(isinstance(x, d.Heading) and x.level == 2 for x in (block, following)):
             yield block
     for found in result.detailed * (len(findings) > 1):
-        suffix = f"-{found.setting.number}"
         yield d.Heading(f"Setting {found.setting.number}: {found.setting.label}")
         yield from _answer(found)
         yield d.Heading("Its bounds, figures and tables", 3, folded=True)
-        yield answer.ladder(found, f"ladder{suffix}")
-        yield from _details(found, 4, suffix)
+        yield answer.ladder(found, f"ladder{figures.suffix_of(found)}")
+        yield from _details(found, 4, drawn)
     if met := [expectation.text for expectation in result.expectations if expectation.met]:
         yield d.Heading("Expectations met")
         more = [f"And {len(met) - _MAX_ITEMS:,} more."] * (len(met) > _MAX_ITEMS)
@@ -129,9 +130,10 @@ def _page(result: StudyResult) -> Iterator[d.Block]:
     yield d.Listing(result.study.text, "toml")
 
 
-def _details(found: Findings, level: int, suffix: str) -> Iterator[d.Block]:
+def _details(found: Findings, level: int, drawn: Drawn) -> Iterator[d.Block]:
+    suffix = figures.suffix_of(found)
     yield d.Heading("Figures", level)
-    yield from (draw(found, suffix) for draw in _FIGURES)
+    yield from drawn(found)
     yield from prose("study.trained", setting=found.setting, level=level)
     yield from tables.descent(found, level, suffix)
     yield from tables.decay(found, level, suffix)

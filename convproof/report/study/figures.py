@@ -13,6 +13,15 @@ from convproof.study.analysis.summary import CONFIDENCE
 from convproof.study.findings.setting import Findings
 
 
+def of_setting(found: Findings) -> list[Figure]:
+    return [draw(found, suffix_of(found)) for draw in (shares, curves, rate_map)]
+
+
+def suffix_of(found: Findings) -> str:
+    """What tells the files of a setting from those of the others."""
+    return f"-{found.setting.number}" * (len(found.study.settings) > 1)
+
+
 def curves(found: Findings, suffix: str) -> Figure:
     eta, history = found.shown_rate, found.curves
     # Once every gradient is below the tolerance, the rest is a flat line.

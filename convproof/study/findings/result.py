@@ -16,7 +16,7 @@ from convproof.study.findings import expectations
 from convproof.study.findings.comparison import Comparison, compare
 from convproof.study.findings.contrast import Contrast, contrast
 from convproof.study.findings.expectations import Expectation
-from convproof.study.findings.setting import Findings
+from convproof.study.findings.setting import Draw, Findings
 from convproof.study.sweep.sweeper import PAGE_RUNS, Sweeper
 
 DETAILED = 4  # with more settings than this, the report gives details of the first only
@@ -140,11 +140,11 @@ def plan(study: Study, sweeper: Sweeper) -> StudyResult:
     return StudyResult(study, findings, sweeper.store.device)
 
 
-def carry_out(result: StudyResult, progress: Progress) -> None:
-    """Work out all that a report shows."""
+def carry_out(result: StudyResult, progress: Progress, draw: Draw | None = None) -> None:
+    """Work out all that a report shows. `draw` may begin a setting's figures in the meantime."""
     done = 0
     for found in result.findings:
-        found.sweep(progress.shifted(done, result.study.runs), detailed=found in result.detailed)
+        found.sweep(progress.shifted(done, result.study.runs), found in result.detailed, draw)
         done += found.setting.runs
     result.comparisons = compare(result.findings)
     result.contrast = contrast(result.findings)

@@ -1,7 +1,7 @@
 """Everything that a study finds for one setting."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -18,8 +18,6 @@ from convproof.study.analysis.ladder import Rung
 from convproof.study.analysis.summary import Tally, median_edge, quantile
 from convproof.study.analysis.theorems import TheoremJudge
 from convproof.study.file.spec import Setting, Study
-from convproof.study.findings.stored_edges import StoredEdges
-from convproof.study.findings.stored_proofs import certify_sample
 from convproof.study.sweep.store import key_of
 from convproof.study.sweep.sweeper import Sweeper
 from convproof.study.sweep.tasks import Task, sweep_key
@@ -28,6 +26,8 @@ from convproof.theory.ladder import ladder
 SAMPLE_STARTS = 256  # kept in memory for the map of rate against start
 CURVE_STARTS = 8
 _CURVE_POINTS = 2000
+
+Draw = Callable[["Findings"], object]
 
 
 @dataclass(eq=False)
@@ -45,8 +45,11 @@ class Findings:
     curves: pd.DataFrame = field(init=False)  # also where methods are drawn side by side
     certificates: pd.DataFrame | None = None
 
-    def sweep(self, progress: Progress, detailed: bool) -> None:
-        """Train what the store lacks, and judge and count every run."""
+    def sweep(self, progress: Progress, detailed: bool, draw: Draw | None = None) -> None:
+        """Train what the store lacks, and judge and count every run.
+
+        With details, `draw` is called as soon as all that the figures show is known.
+        """
         rates, tally = self.setting.rates, Tally(self.setting, [j.rung.key for j in self._judges])
         for index, page in enumerate(self.pages(progress)):
             tally.add(page)
@@ -57,23 +60,30 @@ class Findings:
         self.head = first_page.iloc[: len(rates)].copy()
         self.summary, self.starts = tally.summary(), tally.starts()
         for judge in self._judges:
-            rung, covered = judge.rung, self.head[f"covered_{judge.rung.key}"].to_numpy()
+            rung = judge.rung
             rung.covered = int(self.summary[f"covered_{rung.key}"].sum())
             rung.eta = quantile(self.starts[f"eta_{rung.key}"].to_numpy())
-            if detailed:
-                judge.describe(self.head.iloc[(covered * np.arange(len(rates))).max()])
         if edge := self.study.spec.edge:
+            from convproof.study.findings.stored_edges import StoredEdges  # slow to import
+
             edges = StoredEdges(self.setting, self.sweeper, edge.precision)
             self.starts = edges.refined(self.starts)
         if certify := self.study.spec.certify:
+            from convproof.study.findings.stored_proofs import certify_sample  # slow to import
+
             store, cores = self.sweeper.store, self.sweeper.trainer.threads
             self.certificates = certify_sample(
                 certify, self.setting, first_page, store, progress, cores
             )
         if detailed:
             self.sample = first_page.iloc[: SAMPLE_STARTS * len(rates)].copy()
-            self._diagnose(first_page)
             self.record_curves()
+            if draw:
+                draw(self)
+            for judge in self._judges:
+                covered = self.head[f"covered_{judge.rung.key}"].to_numpy()
+                judge.describe(self.head.iloc[(covered * np.arange(len(rates))).max()])
+            self._diagnose(first_page)
 
     def pages(self, progress: Progress) -> Iterator[pd.DataFrame]:
         """The setting's runs, each with the bounds from its own weights."""
