@@ -5,7 +5,7 @@ from dataclasses import asdict
 import typer
 
 from convproof.cli.check import Seed, Trials
-from convproof.cli.terminal import REFUTED, Json, Out, print_json, progress_bar
+from convproof.cli.terminal import REFUTED, Json, Out, helpers, print_json, progress_bar
 
 
 def audit(trials: Trials = None, seed: Seed = 0, out: Out = None, as_json: Json = False) -> None:
@@ -19,7 +19,7 @@ def audit(trials: Trials = None, seed: Seed = 0, out: Out = None, as_json: Json 
     from convproof.report.formats import plain
     from convproof.report.output.folder import Default
 
-    with progress_bar("Auditing") as progress:
+    with progress_bar("Auditing") as progress, helpers():
         folder = out or Default("reports", "audit")
         result = api.audit(trials=trials, seed=seed, out=folder, progress=progress)
     report = result.files["report.md"]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from convproof.cli.terminal import REFUTED, Json, Out, StudyFile, painters, print_json, progress_bar
+from convproof.cli.terminal import REFUTED, Json, Out, StudyFile, helpers, print_json, progress_bar
 
 
 def certify(
@@ -43,7 +43,7 @@ def certify(
 
     if row is None and (eta is None or seed is None or runs):
         raise InputError("no run is named. Give --eta and --seed, or a --row of runs.csv.")
-    with progress_bar("Certifying") as progress, painters(1):
+    with progress_bar("Certifying") as progress, helpers(1):
         from convproof.api import certify as api
         from convproof.study.file.rows import read_row
 

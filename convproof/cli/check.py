@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from convproof.cli.terminal import REFUTED, Json, Out, print_json, progress_bar
+from convproof.cli.terminal import REFUTED, Json, Out, helpers, print_json, progress_bar
 
 Trials = Annotated[int | None, typer.Option(metavar="N", help="Trials for each statement.")]
 Seed = Annotated[int, typer.Option(metavar="S", help="The seed of the search.")]
@@ -40,7 +40,7 @@ def check(
     from convproof.report.output.folder import Default
 
     folder = out or Default("reports", "claims", Path(claim).stem)
-    with progress_bar("Searching") as progress:
+    with progress_bar("Searching") as progress, helpers():
         result = api.check(
             claim, study, setting=setting, trials=trials, seed=seed, out=folder, progress=progress
         )

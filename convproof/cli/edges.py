@@ -1,7 +1,7 @@
 import math
 from pathlib import Path
 
-from convproof.cli.terminal import Json, Out, StudyFile, Threads, print_json, progress_bar
+from convproof.cli.terminal import Json, Out, StudyFile, Threads, helpers, print_json, progress_bar
 
 
 def edges(study: StudyFile, out: Out = None, threads: Threads = None, json: Json = False) -> None:
@@ -14,7 +14,7 @@ def edges(study: StudyFile, out: Out = None, threads: Threads = None, json: Json
     from convproof.study.analysis.summary import median_edge
 
     folder = out or Default("reports", study.stem)
-    with progress_bar("Searching") as progress:
+    with progress_bar("Searching") as progress, helpers(threads=threads):
         table = study_edges(study, folder, threads=threads, progress=progress)
     file = Path(folder, "edges.csv")
     settings = [

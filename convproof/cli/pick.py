@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from convproof.base.errors import InputError
-from convproof.cli.terminal import Json, Out, Threads, painters, print_json, progress_bar
+from convproof.cli.terminal import Json, Out, Threads, helpers, print_json, progress_bar
 
 Scaling = Literal["standard", "peak", "none"]
 
@@ -101,7 +101,7 @@ def pick(
     given = {name: value for name, value in options.items() if value is not None}
     folder = out or Default("reports", f"pick-{file.stem}")
     try:
-        with progress_bar("Searching") as progress, painters(2, threads):
+        with progress_bar("Searching") as progress, helpers(2, threads):
             result = search(file, folder, progress=progress, **given)
     except InputError as problem:
         raise InputError(_as_flags(str(problem), list(options))) from None

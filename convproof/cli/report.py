@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from convproof.cli.run import FIGURES, conclude
-from convproof.cli.terminal import Json, painters, progress_bar
+from convproof.cli.terminal import Json, helpers, progress_bar
 
 
 def report(
@@ -12,7 +12,7 @@ def report(
     json: Json = False,
 ) -> None:
     """Rebuild a study's report from its stored results, with no training."""
-    with progress_bar("Reading") as progress, painters(FIGURES):
+    with progress_bar("Reading") as progress, helpers(FIGURES):
         from convproof.api.run import rebuild_report
 
         result = rebuild_report(folder, progress=progress)

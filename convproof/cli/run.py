@@ -10,7 +10,7 @@ from convproof.cli.terminal import (
     Out,
     StudyFile,
     Threads,
-    painters,
+    helpers,
     print_json,
     progress_bar,
 )
@@ -40,7 +40,7 @@ def run(
     """
     # Dask logs a traceback for each lost connection, and the command has its own message for that.
     os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
-    with progress_bar("Training") as progress, painters(FIGURES, threads):
+    with progress_bar("Training") as progress, helpers(FIGURES, threads):
         from convproof.api.run import run_study
         from convproof.report.output.folder import Default
 

@@ -4,7 +4,7 @@ import math
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -73,11 +73,15 @@ class _Bar(_Log):
         self.bar.console.print(line, markup=False, highlight=False, soft_wrap=True)
 
 
-def painters(figures: int, threads: int | None = None) -> AbstractContextManager[None]:
-    """Processes for so many figures, if the command may use more than one core."""
-    from convproof.report.formats.painters import hired
+@contextmanager
+def helpers(figures: int = 0, threads: int | None = None) -> Iterator[None]:
+    """Processes for so many figures and one that compiles, if the command may use two cores."""
+    from convproof.base.helpers import COMPILERS
+    from convproof.report.formats.canvas import PAINTERS
 
-    return hired(figures if available_threads() > 1 and threads != 1 else 0)
+    may = available_threads() > 1 and threads != 1
+    with PAINTERS.hired(figures * may), COMPILERS.hired(int(may)):
+        yield
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from convproof.report.formats import canvas, painters
+from convproof.report.formats import canvas
 from convproof.report.study import paint
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="painters fork")
@@ -23,7 +23,7 @@ def test_painters_give_the_same_bytes_and_an_order_that_fails_is_drawn_here():
         paint.rate_map(*values)
 
     labels = "η", "another", "a third"
-    with painters.hired(2):
+    with canvas.PAINTERS.hired(2):
         ordered = [figure(label=label) for label in labels]
         theirs = [each.images() for each in ordered]
         failed = figure(unknown_to_them).images()
@@ -37,7 +37,7 @@ def test_painters_give_the_same_bytes_and_an_order_that_fails_is_drawn_here():
 @pytest.mark.parametrize("program", ["no such program", "false"])
 def test_painters_that_never_start_or_die_are_not_missed(program, monkeypatch):
     monkeypatch.setattr(sys, "executable", program)
-    with painters.hired(1):
+    with canvas.PAINTERS.hired(1):
         assert figure().images().png.startswith(b"\x89PNG")
 
 

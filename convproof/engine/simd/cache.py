@@ -6,22 +6,24 @@ that shapes it. Numba also runs a damaged file without a look, so a checksum is 
 """
 
 import hashlib
+import os
 import sys
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import llvmlite
 import numba
 from llvmlite import binding
 
 from convproof.base.cache_folder import cache_folder
-from convproof.base.progress import Progress
+from convproof.base.helpers import COMPILERS
+from convproof.base.progress import SILENT, Progress
 from convproof.base.stack import with_room
 from convproof.engine.simd.options import JIT_OPTIONS
 from convproof.engine.simd.vectors import CPU_FEATURES
@@ -58,9 +60,44 @@ def load(source: str, signature: Any, hooks: Mapping[str, Any], progress: Progre
         return _LOADED[key]
 
 
-def _load(source: str, signature: Any, hooks: Mapping[str, Any], progress: Progress) -> Kernel:
+class Wanted(NamedTuple):
+    """The arguments of `load`."""
+
+    source: str
+    signature: Any
+    hooks: Mapping[str, Any] = {}
+
+    def is_new(self) -> bool:
+        """Whether it can be kept on disk, and has not been."""
+        known = self.hooks or (self.source,) in _LOADED
+        return not (known or os.path.exists(_path(self.source)))  # noqa: PTH110 (it never raises)
+
+
+def load_all(wanted: Sequence[Wanted], progress: Progress) -> list[Kernel]:
+    """`load` for each. Numba compiles one at a time, so a helper takes every other new one.
+
+    The helper has yet to import Numba, so the quicker of two should come first.
+    """
+    new = [x for x in wanted if x.is_new()]
+    orders = [COMPILERS.order(_store, each) for each in new[:-1:2]]
+    for each in new[1::2]:
+        load(*each, progress)
+    for wait in orders:
+        wait()
+    return [load(*each, progress) for each in wanted]
+
+
+def _store(wanted: Wanted) -> None:
+    load(*wanted, SILENT)
+
+
+def _path(source: str) -> Path:
     name = "convproof_" + hashlib.sha256((engine_digest() + source).encode()).hexdigest()[:32]
-    path = cache_folder() / name / f"{name}.py"
+    return cache_folder() / name / f"{name}.py"
+
+
+def _load(source: str, signature: Any, hooks: Mapping[str, Any], progress: Progress) -> Kernel:
+    name = (path := _path(source)).stem
     module = sys.modules[name] = ModuleType(name)  # Numba finds a cached function's globals there
     vars(module).update(hooks)
     exec(compile(source, path, "exec"), vars(module))

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from convproof.base.checks import Floats
-from convproof.report.formats import painters
+from convproof.base.helpers import Helpers
 from convproof.report.formats.document import Figure, Images
 
 if TYPE_CHECKING:
@@ -45,10 +46,23 @@ def later(
 
     So `paint` belongs in a module that is quick to import, and `values` are arrays and text.
     """
-    return Figure(name, caption, painters.order(_painted, size, paint, values))
+    theirs = PAINTERS.order(_files, size, paint, values)
+    return Figure(name, caption, cache(lambda: theirs() or _painted(size, paint, values)))
 
 
-def _painted(size: tuple[float, float], paint: Callable[..., None], values: Any) -> Images:
+def _rehearse() -> None:
+    """The first figure imports and loads all that the others need."""
+    _painted((2, 2), lambda drawing: drawing.subplots().set(xscale="log", xlabel="η"), ())
+
+
+PAINTERS = Helpers(_rehearse)  # so that a command neither imports Matplotlib nor draws in turn
+
+
+def _files(*order: Any) -> Images:
+    return _painted(*order)._replace(drawing=None)
+
+
+def _painted(size: tuple[float, float], paint: Callable[..., object], values: Any) -> Images:
     with canvas(*size) as drawing:
         paint(drawing, *values)
         return finish(drawing, "", "").images()
