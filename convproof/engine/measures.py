@@ -10,9 +10,12 @@ import numpy as np
 from convproof.engine.calculus import Calculus
 from convproof.engine.kernel.arithmetic import Number, dot
 from convproof.engine.objective import Vector
+from convproof.engine.stacked import rows_of
 from convproof.formula.program import Arithmetic
 from convproof.model.network import Network
 from convproof.model.quantity import quantity
+
+_FEW = 16  # components, which are quicker one by one than as a table
 
 
 @lru_cache(maxsize=256)
@@ -82,6 +85,8 @@ def change(after: Number, before: Number) -> Number:
 
 
 def _square(x: Vector) -> Number:
+    if len(x) > _FEW and (table := rows_of(x)) is not None:
+        return (table * table).sum(axis=0)
     return dot(x, x)
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from convproof.engine.kernel.arithmetic import Number
 from convproof.engine.kernel.backprop import Activate, Wiring, backward, seed, tape_length
 from convproof.engine.kernel.penalty import add_decay, add_terms
+from convproof.engine.stacked import Stack, can_stack
 from convproof.formula import balls
 from convproof.formula.program import program
 from convproof.model.activation import Activation, T
@@ -27,7 +28,7 @@ class Point:
     error: Number
     gradient: Vector
     fit: Number  # the error without the penalty
-    shares: Vector = ()  # each sample's share of the gradient of `fit`
+    shares: Vector = ()  # of the gradient of `fit`: each sample's, or one row for a `Stack`
     signals: Vector = ()  # the tape, which ends with the last hidden layer and then the outputs
     deltas: Vector = ()  # the derivative of `fit` by each unit's input, placed like `signals`
     sums: Vector = ()  # each unit's input, in the same order
@@ -89,6 +90,8 @@ class Objective:
 
         Unless its `slopes` are wanted, it may have no gradient, shares or deltas.
         """
+        if can_stack(self.wiring, self.samples[0]):
+            return self._stacked(weights, slopes)
         sums: list[Number] = []
 
         def recording(activate: Activate) -> Activate:
@@ -111,6 +114,17 @@ class Objective:
         fit = _total(wiring.backward(wiring, weights, shares, signals, deltas, self.zero)) * 0.5
         point = self._penalised(weights, fit, [*map(_total, shares)])
         return Point(weights, point.error, point.gradient, fit, shares, signals, deltas, sums)
+
+    def _stacked(self, weights: Vector, slopes: bool) -> Point:
+        stack = Stack(self.wiring, weights, self.samples[0])
+        fit = _total(seed(self.wiring, stack.signal, stack.slope, self.zero)) * 0.5
+        gradient = stack.gradient() if slopes else [self.zero] * len(weights)
+        point = replace(
+            self._penalised(weights, fit, list(gradient)), signals=stack.signal, sums=stack.sums
+        )
+        if not slopes:
+            return replace(point, gradient=())
+        return replace(point, shares=[row[None] for row in gradient], deltas=stack.slope)
 
     def _penalised(self, weights: Vector, fit: Number, gradient: list[Number]) -> Point:
         error = fit

@@ -9,6 +9,7 @@ import numpy as np
 from convproof.base import limits
 from convproof.base.checks import whole_number
 from convproof.base.errors import InputError
+from convproof.base.heap import keep_freed_memory
 from convproof.base.progress import SILENT, Progress
 from convproof.proof.search.confirm import Evidence
 from convproof.proof.search.explore import Explorer
@@ -89,6 +90,7 @@ def hunt(
     progress: Progress = SILENT,
 ) -> Finding:
     """Search all that `claim` covers, or only the starts and rates of `problem`."""
+    keep_freed_memory()
     space = Space(claim, statement, problem)
     explorer, usual = Explorer(space, np.random.default_rng(seed)), _usual_budget(space)
     found = explorer.explore(trials or usual, usual, progress)

@@ -10,7 +10,6 @@ run has a twin with errors far above rounding, and a step counts only where the 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -138,11 +137,33 @@ def steady_gaps(sides: Floats | Sequence[Floats], shaken: Floats | Sequence[Floa
     return gaps
 
 
+class _Shaker:
+    """Each number that it is called with takes the next row of factors."""
+
+    def __init__(self, rng: np.random.Generator, count: int) -> None:
+        self.factors = rng.uniform(1 - SHAKE, 1 + SHAKE, (_SHAKES, count))
+        self.turn, self.began = 0, -1
+
+    def begin(self) -> None:
+        """Two evaluations in a row with the same factors would hide the rounding of a change."""
+        self.turn = self.began = (self.turn + (self.turn == self.began)) % _SHAKES
+
+    def __call__(self, value: Number) -> Number:
+        if getattr(value, "ndim", 0) < 3:
+            factors, taken = self.factors[self.turn], 1
+        else:  # a whole layer of a `Stack`
+            taken = len(value)
+            factors = self.factors[(self.turn + np.arange(taken)) % _SHAKES, np.newaxis]
+        self.turn = (self.turn + taken) % _SHAKES
+        return value * factors
+
+
 @dataclass(frozen=True, eq=False)
 class _Twin(Interpreter):
-    shake: Number
+    shake: _Shaker
 
     def at(self, weights: Vector, slopes: bool = True) -> Point:
+        self.shake.begin()
         point = super().at([self.shake(w) for w in weights], slopes)
         # A loss such as logsumexp(s) - s is rounded at the size of the outputs, and not at its own.
         outputs = () if self.training.loss.is_squared else point.signals[-len(self.targets) :]
@@ -153,10 +174,7 @@ class _Twin(Interpreter):
 
 
 def _twin(plain: Interpreter, rng: np.random.Generator, count: int) -> Interpreter:
-    factors = cycle(rng.uniform(1 - SHAKE, 1 + SHAKE, (_SHAKES, count)))
-
-    def shake(value: Number) -> Number:
-        return value * next(factors)
+    shake = _Shaker(rng, count)
 
     def shaken(activate: Activate) -> Activate:
         def apply(t: Number) -> tuple[Number, Number]:
