@@ -18,7 +18,6 @@ from convproof.picking.job import Job as Search
 from convproof.picking.options import PickOptions
 from convproof.picking.result import Answer
 from convproof.picking.targets import joined
-from convproof.report import notebook
 from convproof.report.formats import plain
 from convproof.report.output.folder import Folder, check_out
 from convproof.report.output.job import Job, by_value
@@ -32,6 +31,8 @@ class Pick(Answer, Drawn):
     VIEW = "pick"
 
     def __repr__(self) -> str:
+        from convproof.report import notebook  # it imports Matplotlib and every report
+
         return plain.render(notebook.pick(self))
 
 

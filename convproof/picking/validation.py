@@ -4,13 +4,18 @@ The training rows are cut into folds. Each fold in turn, or only the last where 
 left out and scores the runs on the others. The held-out rows have no part in this.
 """
 
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from convproof.base.checks import Floats, Numbers
+from convproof.base.progress import Progress
 from convproof.data.samples import Rows, uniform
 from convproof.engine.predict import predict
+from convproof.engine.train import Runs
 from convproof.model.dataset import Dataset
 from convproof.picking.job import Job
 from convproof.picking.search import Survey
@@ -60,14 +65,15 @@ def validate(found: Survey) -> Recipe:
     folds = _folds(job)
     weights, done, tried = [job.setting.starts(starts)] * len(folds), 0, []
     for steps in lengths:
-        losses = []
-        for k, (fit, left_out) in enumerate(folds):
-            progress = pilot.meter.part(len(eta), (steps - done) / job.setting.steps)
-            options = {"threads": pilot.meter.trainer.threads, "progress": progress}
-            ended = job.train(fit, eta, weights[k], starts, steps - done, **options).weights
-            losses.append(_losses(job, ended, left_out))
-            if job.resumes:  # a run that overflowed does so again
-                weights[k] = np.nan_to_num(ended, nan=_HUGE, posinf=_HUGE, neginf=_HUGE)
+        calls = [
+            partial(job.train, fit, eta, start, starts, steps - done)
+            for (fit, _), start in zip(folds, weights, strict=True)
+        ]
+        progress = pilot.meter.part(len(eta), len(folds) * (steps - done) / job.setting.steps)
+        ended = [runs.weights for runs in _together(calls, pilot.meter.trainer.threads, progress)]
+        losses = [_losses(job, w, left_out) for w, (_, left_out) in zip(ended, folds, strict=True)]
+        if job.resumes:  # a run that overflowed does so again
+            weights = [np.nan_to_num(w, nan=_HUGE, posinf=_HUGE, neginf=_HUGE) for w in ended]
         done = steps * job.resumes
         tried.append(np.concatenate(losses, axis=1).reshape(len(rates), len(seeds), -1))
         means = np.array([each.mean(axis=(1, 2)) for each in tried])
@@ -81,6 +87,17 @@ def validate(found: Survey) -> Recipe:
     order = seeds[np.argsort(best.mean(axis=1), kind="stable")].tolist()
     validated = len(job.data.train) >= _FEWEST_ROWS
     return Recipe(float(rates[which]), lengths[when], order, best.mean(axis=0), validated)
+
+
+def _together(calls: Sequence[Callable[..., Runs]], threads: int, progress: Progress) -> list[Runs]:
+    """A fold has too few runs to keep several threads busy, so the folds share the threads out.
+
+    Only a cheap job has several, and their progress is left out.
+    """
+    if len(calls) == 1:
+        return [calls[0](threads=threads, progress=progress)]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(lambda call: call(threads=-(-threads // len(calls))), calls))
 
 
 def _folds(job: Job) -> list[tuple[Dataset, Dataset]]:

@@ -46,7 +46,7 @@ def test_the_jobs_import_only_what_they_use():
         "import sys, convproof as cp\n"
         "cp.check('zhang2009-stated')\n"
         "assert not {'numba', 'pandas', 'scipy', 'sympy.physics'} & {*sys.modules}\n"
-        "cp.run_study, cp.certify\n"
+        "cp.run_study, cp.certify, cp.pick\n"
         "import convproof.report.certify.compose\n"
         "assert 'matplotlib' not in sys.modules\n"
     )
