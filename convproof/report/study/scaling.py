@@ -9,6 +9,7 @@ from convproof.base.wording import counted, number
 from convproof.report.formats import canvas as c
 from convproof.report.formats.document import Block, Figure, Heading, Table, Text
 from convproof.report.formats.templates import prose
+from convproof.report.study import paint_scaling as paint
 from convproof.study.findings.power_laws import EDGE, PowerLaw, Progression, families
 from convproof.study.findings.setting import Findings
 
@@ -93,53 +94,36 @@ def _fits(family: Progression, suffix: str) -> list[Block]:
     return [*prose("study.fits"), Table(header, rows, f"scaling{suffix}")]
 
 
-def _colours(rates: pd.DataFrame) -> dict[str, str]:
-    bounds = dict(zip(rates.columns.drop(EDGE, errors="ignore"), _COLOURS, strict=False))
-    return {**bounds, EDGE: "black"} if EDGE in rates else bounds
+def _rates(family: Progression) -> list[paint.Rate]:
+    rates = family.rates
+    colours = dict(zip(rates.columns.drop(EDGE, errors="ignore"), _COLOURS, strict=False))
+    colours |= {EDGE: "black"} if EDGE in rates else {}
+    return [paint.Rate(name, colour, rates[name].to_numpy()) for name, colour in colours.items()]
+
+
+def _key(values: pd.Series, joined: pd.Series | slice = slice(None)) -> paint.Key:
+    line = values.index.get_indexer(values[joined].sort_values().index)
+    return paint.Key(str(values.name), values.to_numpy(), line)
 
 
 def _lines(family: Progression, suffix: str) -> Figure:
-    keys, rates = family.keys, family.rates
+    keys = family.keys
     middle = {key: np.unique(keys[key])[(keys[key].nunique() - 1) // 2] for key in keys}
-    with c.canvas(6.2, 3.0) as drawing:
-        panels = drawing.subplots(1, len(keys.columns), sharey=True, squeeze=False)[0]
-        for axes, key in zip(panels, keys, strict=True):
-            held = (keys.drop(columns=key) == pd.Series(middle).drop(key)).all(axis=1)
-            order = keys[held][key].sort_values()
-            for name, colour in _colours(rates).items():
-                axes.plot(keys[key], rates[name], ".", color=colour, alpha=0.2, markeredgewidth=0)
-                axes.plot(order, rates.loc[order.index, name], ".-", color=colour, label=name)
-            axes.set(xscale="log", xlabel=key)
-            if len(order) <= 6:
-                axes.set_xticks(order)
-                axes.set_xticks([], minor=True)
-        c.log_scale(panels[0])
-        panels[0].set_ylabel("η")
-        drawing.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
-        caption = "The bounds and the edge, as medians over starts."
-        if len(middle) > 1:
-            others = ", ".join(f"{key} = {value:g}" for key, value in middle.items())
-            caption += f" Lines hold the other keys at {others}. Faint dots are all the settings."
-        return c.finish(drawing, f"scaling{suffix}", caption)
+    is_middle = keys == pd.Series(middle)
+    panels = [_key(keys[key], is_middle.drop(columns=key).all(axis=1)) for key in keys]
+    caption = "The bounds and the edge, as medians over starts."
+    if len(middle) > 1:
+        others = ", ".join(f"{key} = {value:g}" for key, value in middle.items())
+        caption += f" Lines hold the other keys at {others}. Faint dots are all the settings."
+    return c.later(f"scaling{suffix}", caption, (6.2, 3.0), paint.lines, panels, _rates(family))
 
 
 def _map(family: Progression, suffix: str) -> Figure:
-    order = family.keys.iloc[:, 0].sort_values()
-    summaries = [family.findings[i].summary for i in order.index]
-    edges = c.cell_edges(family.findings[0].setting.rates), c.cell_edges(order.to_numpy())
-    with c.canvas(6.2, 3.4) as drawing:
-        panels = drawing.subplots(1, 2, sharey=True)
-        for axes, name in zip(panels, ("monotone", "converged"), strict=True):
-            shares = [summary[name] / summary["runs"] for summary in summaries]
-            # The scale ends short of the darkest blue, on which the lines would not show.
-            mesh = axes.pcolormesh(*edges, shares, cmap="Blues", vmin=0, vmax=1.6, rasterized=True)
-            for rate, colour in _colours(family.rates).items():
-                axes.plot(family.rates.loc[order.index, rate], order, color=colour, label=rate)
-            axes.set(yscale="log", xlim=edges[0][[0, -1]], title=name)
-            c.rate_axis(axes, "η")
-        panels[0].set_ylabel(str(order.name))
-        drawing.colorbar(mesh, ax=panels, label="share of starts").ax.set_ylim(0, 1)
-        if panels[0].lines:
-            drawing.legend(handles=list(panels[0].lines), loc="outside lower center", ncols=4)
-        caption = f"The shares of monotone and of converged runs, by rate and {order.name}."
-        return c.finish(drawing, f"grid{suffix}", caption)
+    key, summaries = _key(family.keys.iloc[:, 0]), [found.summary for found in family.findings]
+    shares = {
+        name: np.array([summary[name] / summary["runs"] for summary in summaries])
+        for name in ("monotone", "converged")
+    }
+    caption = f"The shares of monotone and of converged runs, by rate and {key.name}."
+    values = key, _rates(family), family.findings[0].setting.rates, shares
+    return c.later(f"grid{suffix}", caption, (6.2, 3.4), paint.share_maps, *values)
