@@ -19,6 +19,7 @@ from convproof.theory.theorem import Statement, Theorem
 
 _CLEAR = 0.15  # a score beyond this is no better, and milder numbers are
 _ELITE = 24
+_BUFFER = 64  # NumPy copies rows that are shorter than its buffer, which triples a product's time
 _GREED = 0.3  # the share of children that come from the elite
 _MUTATED = np.array([0.1, 0.3, 1.0], np.float32)  # the shares of its genes that a child may change
 
@@ -58,6 +59,7 @@ class Population:
         # The best are tried again, since a twin can agree by luck with a score made of rounding.
         genes, again = np.hstack([genes, self.genes]), min(_ELITE, max(4, count // 8))
         with np.errstate(all="ignore"):
+            np.setbufsize(_BUFFER)  # until the end of this block
             scores, steps, reached = self._batch(genes[:, : count + again]).scores(self.rng)
         scores = np.concatenate([scores, self.scores[again:]])
         steps = np.concatenate([steps, self.steps[again:]])
