@@ -49,7 +49,7 @@ def run_study(
     store = open_store(folder.reserve() if folder else None, device, progress)
     if folder:
         snapshot.check(store)
-    result = plan(study, Sweeper(store, trainer))
+    result = plan(study, Sweeper(store, trainer), progress if client is None else None)
     with ExitStack() as held:
         if client is not None:
             from convproof.study.sweep import cluster

@@ -1,5 +1,7 @@
 """How long jobs tell their caller what they are doing. The library itself prints nothing."""
 
+from collections.abc import Callable
+
 from convproof.base.errors import InputError
 
 
@@ -38,6 +40,24 @@ class _Shifted(Progress):
 
     def restarted(self) -> Progress:
         return self.whole.restarted()
+
+
+class Preceded(Progress):
+    """Calls `work` before it passes anything on. If that raises, the job ends.
+
+    Training reports every few milliseconds, and its other threads go on while it does.
+    """
+
+    def __init__(self, whole: Progress, work: Callable[[], object]) -> None:
+        self.whole, self.work = whole, work
+
+    def say(self, message: str) -> None:
+        self.work()
+        self.whole.say(message)
+
+    def update(self, done: float, total: float) -> None:
+        self.work()
+        self.whole.update(done, total)
 
 
 SILENT = Progress()

@@ -194,3 +194,11 @@ def test_a_rung_never_passes_a_rate_that_is_not_covered(tmp_path):
     passed = (slow["eta_sharp"] > 0.04).to_numpy() & ~fast["covered_sharp"].to_numpy()
     assert passed.any()
     assert (result.starts["eta_sharp"][passed] == 0.04).all()
+
+
+def test_an_unknown_rung_is_refused_before_a_kernel_is_compiled(tmp_path, monkeypatch):
+    monkeypatch.setenv("CONVPROOF_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("convproof.engine.simd.cache._LOADED", {})
+    with pytest.raises(cp.InputError, match="sharpe"):
+        cp.run_study(write(tmp_path, SMALL.replace(*BAD["unknown rung"][0])))
+    assert not list(tmp_path.glob("cache/**/*.nbc"))

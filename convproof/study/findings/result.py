@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
+from importlib import import_module
 from typing import Any
 
 import pandas as pd
 
-from convproof.base.progress import SILENT, Progress
+from convproof.base.progress import SILENT, Preceded, Progress
 from convproof.base.shown import Drawn
 from convproof.engine.printing.generate import recipe_for
 from convproof.study.file.spec import Setting, Study
@@ -130,13 +131,25 @@ class StudyResult(Drawn):
         return pd.concat([pd.DataFrame(labels, index=table.index), table], axis=1)
 
 
-def plan(study: Study, sweeper: Sweeper) -> StudyResult:
-    """Everything that can be refused without training is refused here."""
+def plan(study: Study, sweeper: Sweeper, early: Progress | None = None) -> StudyResult:
+    """Everything that can be refused without training is refused here, and nothing is written.
+
+    The ladders keep only one core busy. With `early`, the first runs train meanwhile, and report
+    to it. A refusal ends them at once, and comes before any kernel is compiled.
+    """
     findings = [Findings(study, setting, sweeper) for setting in study.settings]
     for setting in study.settings:
         recipe_for(setting.training, setting.network, setting.data.train)
-    keys = [rung.key for found in findings for rung in found.rungs]
-    expectations.check_names(study.spec.expect, keys, study.name)
+
+    @cache
+    def derive() -> None:
+        keys = [rung.key for found in findings for rung in found.rungs]
+        expectations.check_names(study.spec.expect, keys, study.name)
+        import_module("scipy.special")  # for the summaries
+
+    if early is not None:
+        sweeper.begin(study.settings[0], Preceded(early, derive).shifted(0, study.runs))
+    derive()
     return StudyResult(study, findings, sweeper.store.device)
 
 

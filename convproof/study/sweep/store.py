@@ -118,6 +118,11 @@ class Store:
                         path.unlink()
             yield
 
+    @property
+    def is_new(self) -> bool:
+        """Whether no command has used it, or is using it."""
+        return not any(self.folder.glob("*"))
+
     def refuse_later_format(self) -> None:
         """A later release's store is neither read nor written over."""
         try:

@@ -4,7 +4,7 @@ A page holds every rate of some seeds, so that memory stays bounded however many
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,13 @@ PAGE_RUNS = 100_000
 class Sweeper:
     store: Store
     trainer: Local
+    _early: dict[str, pd.DataFrame] = field(default_factory=dict, init=False)  # by their key
+
+    def begin(self, setting: Setting, progress: Progress) -> None:
+        """Train a first chunk, if the store is new. It stays in memory until `pages` stores it."""
+        if self.store.is_new:
+            task, page = Task.of(setting), next(_pages(setting.seeds, setting.rates))
+            self._early[task.key()] = next(self.trainer.chunks(task, *page.missing(), progress))
 
     def pages(self, setting: Setting, progress: Progress = SILENT) -> Iterator[pd.DataFrame]:
         """Tables in order of seed and then of rate."""
@@ -68,6 +75,9 @@ class Sweeper:
     def _complete(self, task: Task, key: str, page: "_Page", progress: Progress) -> pd.DataFrame:
         total = len(page.found)
         tables = [page.take(table) for table in self.store.runs(key, *page.span)]
+        if (early := self._early.pop(key, None)) is not None:
+            self.store.add_runs(key, early)
+            tables.append(page.take(early))
         eta, seeds = page.missing()
         if len(eta):
             self.store.allow_computing()
