@@ -7,14 +7,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from convproof.api.judge import Order, judge_all
 from convproof.base.checks import whole_number
 from convproof.base.errors import InputError
 from convproof.base.progress import SILENT, Progress, check_progress
 from convproof.base.shown import Shown
+from convproof.catalog import Files
 from convproof.model.dataset import Dataset
 from convproof.model.network import Network
-from convproof.proof.limits.beyond_prefix import extended
-from convproof.proof.limits.finding import LimitFinding, refute_limit
+from convproof.model.training import Training
+from convproof.proof.limits.finding import LimitFinding
 from convproof.proof.limits.prove import Refutation
 from convproof.proof.search.confirm import Evidence
 from convproof.proof.search.hunt import (
@@ -22,16 +24,14 @@ from convproof.proof.search.hunt import (
     REFUTED,
     Finding,
     checked_options,
-    hunt,
     overall,
 )
-from convproof.proof.search.open_constants import hunt_open
 from convproof.report.check import compose, reading
 from convproof.report.output.folder import Folder, check_out
 from convproof.report.output.job import Job, by_value
 from convproof.theory.claims.reader import Source, read_claim
 from convproof.theory.problem import Problem
-from convproof.theory.theorem import LIMIT, Statement, Theorem
+from convproof.theory.theorem import Theorem
 
 File = str | PathLike[str]
 
@@ -138,19 +138,17 @@ def check(
     seed: of the search.
     out: a folder for the report and the stand-alone script. By default nothing is written.
     """
-    read, (trials, seed) = read_claim(claim), checked_options(trials, seed)
+    read, (trials, seed) = read_claim(claim, texts := Files()), checked_options(trials, seed)
     check_out(out)
     check_progress(progress)
-    read, problem, within = _problem(read, study, data, setting)
+    problem, training, within = _problem(read, study, data, setting)
+    read = read.on(problem.network, training) if problem else read
     scripts = [compose.script_name(read, statement) for statement in read.statements]
     folder, names = None, ["report.md", "report.html", *scripts]
     if out is not None:
         folder = Folder(out, _job(claim, read, study, problem), names, progress)
-    count = len(read.statements)
-    findings = tuple(
-        _judge(read, each, problem, trials=trials, seed=seed, progress=_Share(progress, k, count))
-        for k, each in enumerate(read.statements)
-    )
+    given = (problem.network, problem.data, training) if problem else None
+    findings = judge_all(read, problem, Order(claim, texts, given, trials, seed), progress)
     result = Checked(read, findings, within)
     if folder is None:
         return result
@@ -162,13 +160,6 @@ def check(
     outright = {name: 2 for name, f in zip(scripts, findings, strict=True) if f.verdict == REFUTED}
     folder.write(files, by_value(folder.job.version, _values(problem)), outright)
     return replace(result, files=folder.files)
-
-
-def _judge(claim: Theorem, statement: Statement, problem: Problem | None, **search: Any) -> Finding:
-    if statement.kind == LIMIT:
-        return refute_limit(claim, statement, problem, **search)
-    find = hunt_open if claim.unfixed(statement) else hunt
-    return extended(claim, find(claim, statement, problem, **search))
 
 
 def _job(claim: Source, read: Theorem, study: Any, problem: Problem | None) -> Job:
@@ -186,16 +177,6 @@ def _values(problem: Problem | None) -> str:
     return by_value(problem.network, problem.data.inputs, problem.data.targets) if problem else ""
 
 
-class _Share(Progress):
-    """The progress of one of `count` searches."""
-
-    def __init__(self, whole: Progress, index: int, count: int) -> None:
-        self.whole, self.index, self.count = whole, index, count
-
-    def update(self, done: float, total: float) -> None:
-        self.whole.update(self.index + done / total, self.count)
-
-
 def _shown(file: File) -> str:
     """A report may be sent on, so it names no folder of this machine."""
     path = Path(file)
@@ -204,14 +185,14 @@ def _shown(file: File) -> str:
 
 def _problem(
     claim: Theorem, study: Any, data: Any, setting: Any
-) -> tuple[Theorem, Problem | None, str]:
+) -> tuple[Problem | None, Training, str]:
     """Options that the claim leaves free take the study's values."""
     if isinstance(study, Network) != isinstance(data, Dataset):
         raise InputError("a network and a Dataset go together. Give both, or a study file alone.")
     if setting is not None and not isinstance(study, str | PathLike | Mapping):
         raise InputError("setting picks one of a study's settings. Give the study too.")
     if study is None:
-        return claim, None, ""
+        return None, claim.training, ""
     if isinstance(study, Network):
         problem, training, name = Problem(study, data), claim.training, "STUDY"
     else:
@@ -227,4 +208,4 @@ def _problem(
             f"{claim.name} is not applicable to this problem: {fault.reason}. "
             "Widen the claim's [network] or [method], or give another problem."
         )
-    return claim.on(problem.network, training), problem, name
+    return problem, training, name

@@ -12,7 +12,7 @@ import socket
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
@@ -53,10 +53,13 @@ class Helpers:
                     team()
             yield
 
-    def order(self, work: Callable[..., _Result], *arguments: Any) -> Callable[[], _Result | None]:
-        """A function that waits for `work(*arguments)`, and gives None if no helper did it."""
-        team = self._team.get()()
-        return team.threads.submit(team.ask, work, arguments).result if team else lambda: None
+    def order(self, work: Callable[..., _Result], *arguments: Any) -> Future[_Result | None]:
+        """`work(*arguments)`, or None if no helper did it."""
+        if team := self._team.get()():
+            return team.threads.submit(team.ask, work, arguments)
+        nothing = Future[_Result | None]()
+        nothing.set_result(None)
+        return nothing
 
 
 class _Team:

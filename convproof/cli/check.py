@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
+from convproof.base.cores import available_threads
 from convproof.cli.terminal import REFUTED, Json, Out, helpers, print_json, progress_bar
 
+_SEARCHERS = 3  # helpers, at most
 Trials = Annotated[int | None, typer.Option(metavar="N", help="Trials for each statement.")]
 Seed = Annotated[int, typer.Option(metavar="S", help="The seed of the search.")]
 
@@ -35,12 +37,14 @@ def check(
     reports/claims/NAME. Exits with 1 if the claim is refuted, on a prefix or outright.
     """
     from convproof.api import check as api
+    from convproof.api.judge import SEARCHERS
     from convproof.report.check.compose import opening
     from convproof.report.formats import plain
     from convproof.report.output.folder import Default
 
     folder = out or Default("reports", "claims", Path(claim).stem)
-    with progress_bar("Searching") as progress, helpers():
+    searchers = SEARCHERS.hired(min(available_threads() - 1, _SEARCHERS))
+    with progress_bar("Searching") as progress, helpers(), searchers:
         result = api.check(
             claim, study, setting=setting, trials=trials, seed=seed, out=folder, progress=progress
         )

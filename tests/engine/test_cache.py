@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -57,3 +58,9 @@ def test_a_damaged_kernel_is_compiled_again_and_kept(suffix, damage, tmp_path, m
 def test_works_where_nothing_can_be_written(tmp_path):
     (tmp_path / "file").touch()
     assert load(tmp_path / "file" / "cache") == ["compiling", "2", "miss"]
+
+
+def test_of_two_processes_that_need_one_kernel_only_one_compiles(tmp_path):
+    with ThreadPoolExecutor() as pool:
+        both = sorted(pool.map(load, [tmp_path] * 2))
+    assert both == [["2", "hit"], ["compiling", "2", "miss"]]

@@ -11,7 +11,8 @@ import sys
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from concurrent.futures import wait
+from contextlib import ExitStack, suppress
 from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
@@ -19,6 +20,7 @@ from typing import Any, NamedTuple
 
 import llvmlite
 import numba
+from filelock import FileLock
 from llvmlite import binding
 
 from convproof.base.cache_folder import cache_folder
@@ -33,6 +35,7 @@ Kernel = Any  # a Numba dispatcher
 
 _LOADED: dict[Any, Kernel] = {}
 _LOCK = threading.Lock()
+_PATIENCE = 20  # seconds, with another process that is compiling the same kernel
 
 
 @cache
@@ -82,8 +85,7 @@ def load_all(wanted: Sequence[Wanted], progress: Progress) -> list[Kernel]:
     orders = [COMPILERS.order(_store, each) for each in new[:-1:2]]
     for each in new[1::2]:
         load(*each, progress)
-    for wait in orders:
-        wait()
+    wait(orders)
     return [load(*each, progress) for each in wanted]
 
 
@@ -102,17 +104,18 @@ def _load(source: str, signature: Any, hooks: Mapping[str, Any], progress: Progr
     vars(module).update(hooks)
     exec(compile(source, path, "exec"), vars(module))
     kernel, files = _dispatcher(module, cache=False), None
-    if not hooks:
-        with suppress(OSError, RuntimeError):  # nowhere to write, in Python's words and Numba's
-            _write(path, source)
-            cached = _dispatcher(module, cache=True)
-            kernel, files = cached, _Files.checked(Path(cached.stats.cache_path), name)
-    if files is None or not files.paths():
-        progress.say("Compiling a kernel for this kind of network and method (a few seconds)")
-    with suppress(OSError):  # a full disk: the kernel is compiled before it is saved
-        with_room(partial(kernel.compile, signature))
-        if files is not None and kernel.stats.cache_misses:
-            files.seal()
+    with ExitStack() as held:
+        if not hooks:
+            with suppress(OSError, RuntimeError):  # nowhere to write, in Python's words and Numba's
+                _write(path, source)
+                cached = _dispatcher(module, cache=True)
+                kernel, files = cached, _Files.checked(Path(cached.stats.cache_path), name, held)
+        if files is None or not files.paths():
+            progress.say("Compiling a kernel for this kind of network and method (a few seconds)")
+        with suppress(OSError):  # a full disk: the kernel is compiled before it is saved
+            with_room(partial(kernel.compile, signature))
+            if files is not None and kernel.stats.cache_misses:
+                files.seal()
     kernel.disable_compile()
     # Passed to another kernel, it is looked up at each call, by a hash of all its argument types.
     (compiled,) = kernel.overloads.values()
@@ -141,9 +144,15 @@ class _Files:
         self.place, self.name, self.seal_path = place, name, place / f"{name}.sha256"
 
     @classmethod
-    def checked(cls, place: Path, name: str) -> "_Files":
-        """The files, which are removed unless they are as they were sealed."""
+    def checked(cls, place: Path, name: str, held: ExitStack) -> "_Files":
+        """The files, which are removed unless they are as they were sealed.
+
+        If there is no seal yet, a lock is `held`, so that other processes wait for this one's work.
+        """
         files = cls(place, name)
+        if not files.seal_path.exists():
+            with suppress(OSError, NotImplementedError):  # too long a wait, or no locks there
+                held.enter_context(FileLock(place / f"{name}.lock", _PATIENCE))
         if not (files.seal_path.exists() and files.seal_path.read_bytes() == files.checksum()):
             for path in files.paths():
                 path.unlink(missing_ok=True)

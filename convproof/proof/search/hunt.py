@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from convproof.base.checks import whole_number
 from convproof.base.errors import InputError
 from convproof.base.heap import keep_freed_memory
 from convproof.base.progress import SILENT, Progress
+from convproof.formula.ball_matrices import one_blas_thread
 from convproof.proof.search.confirm import Evidence
 from convproof.proof.search.explore import Explorer
 from convproof.proof.search.families.family import Family
@@ -93,7 +95,8 @@ def hunt(
     keep_freed_memory()
     space = Space(claim, statement, problem)
     explorer, usual = Explorer(space, np.random.default_rng(seed)), _usual_budget(space)
-    found = explorer.explore(trials or usual, usual, progress)
+    with one_blas_thread() if problem else nullcontext():  # only a study's matrices can be large
+        found = explorer.explore(trials or usual, usual, progress)
     seen, spent = explorer.populations, explorer.spent
     met = sum(population.met for population in seen)
     families = tuple(replace(p.family, horizon=p.reached) for p in seen if p.met)

@@ -47,7 +47,7 @@ def later(
     So `paint` belongs in a module that is quick to import, and `values` are arrays and text.
     """
     theirs = PAINTERS.order(_files, size, paint, values)
-    return Figure(name, caption, cache(lambda: theirs() or _painted(size, paint, values)))
+    return Figure(name, caption, cache(lambda: theirs.result() or _painted(size, paint, values)))
 
 
 def _rehearse() -> None:
