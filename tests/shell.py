@@ -6,6 +6,7 @@ import json
 from dataclasses import dataclass
 from unittest import mock
 
+from convproof.base.helpers import Helpers
 from convproof.cli import execute
 
 
@@ -20,11 +21,17 @@ class Ended:
         return json.loads(self.out)
 
 
-def convproof(*arguments):
+def _nobody(self, count):
+    return contextlib.nullcontext()
+
+
+def convproof(*arguments, helpers=False):
+    """Starting `helpers` costs more than they save here, where all is imported already."""
     out, err = io.StringIO(), io.StringIO()
     argv = ["convproof", *map(str, arguments)]
     with (
         mock.patch("sys.argv", argv),
+        contextlib.nullcontext() if helpers else mock.patch.object(Helpers, "hired", _nobody),
         contextlib.redirect_stdout(out),
         contextlib.redirect_stderr(err),
     ):

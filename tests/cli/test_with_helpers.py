@@ -1,4 +1,4 @@
-"""A claim's findings are the same whoever searches its statements."""
+"""What a command finds and writes is the same with helpers and without."""
 
 import os
 from concurrent.futures import wait
@@ -7,6 +7,8 @@ import pytest
 
 import convproof as cp
 from convproof.api import judge
+from tests.shell import convproof
+from tests.studies import SMALL, write
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="helpers fork")
 
@@ -45,3 +47,19 @@ def test_a_helper_hands_back_what_survives_as_it_would_be_found_here(tmp_path, m
     assert searched == [0, 1]
     assert [bool(finding.counterexample) for finding in helped.findings] == [False, True, False]
     assert helped.as_dict() == alone.as_dict()
+
+
+@pytest.mark.parametrize("command", ["run", "check"])
+def test_a_command_writes_the_same_files(command, tmp_path):
+    arguments = {
+        "run": [write(tmp_path, SMALL + "[grid]\ninit = [0.1, 0.3, 1]")],
+        "check": [write(tmp_path, CLAIM, "mine.toml"), "--trials", 300],
+    }[command]
+    written = []
+    for helpers in (False, True):
+        out = tmp_path / str(helpers)
+        assert convproof(command, *arguments, "--out", out, helpers=helpers).code < 2
+        written.append(
+            [x.read_bytes() for x in sorted([*out.glob("report.*"), *out.glob("fig*/*")])]
+        )
+    assert written[0] and written[0] == written[1]
