@@ -53,6 +53,9 @@ class Tiling(NamedTuple):
     direct: bool  # see `Arrangement`
     join: Callable[..., Buffer]  # `beside` if so, and otherwise `on_tape`
     whole: bool  # all samples, and not the batch that starts at `first`
+    errs: bool  # whether anything looks at the error
+    fresh: bool  # one tile holds all, so that its gradient is stored, and not added to zeros
+    sums: Callable[..., Buffer]  # `blank` if so, and otherwise `as_it_is`
 
 
 @jitable
@@ -68,7 +71,7 @@ def evaluate(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, first: int
     measures = tiling.whole and plan.measures  # a batch leaves the gauges as all samples set them
     for i in range(len(bench.gauge) if measures else 0):
         bench.gauge[i] = zero
-    for i in range(len(bench.gradient)):
+    for i in range(0 if tiling.fresh else len(bench.gradient)):
         bench.gradient[i] = zero
     begin = 0 if tiling.whole else first
     end = plan.samples if tiling.whole else min(first + plan.batch, plan.samples)
@@ -90,7 +93,7 @@ def evaluate(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, first: int
             net.forward(net, bench.weights, tape, slope, zero)
             if measures:
                 _measure(plan, bench, signal, slope, columns, net.parts)
-            squares += net.backward(net, bench.weights, sums, tape, slope, zero)
+            squares += net.backward(net, bench.weights, tiling.sums(sums), tape, slope, zero)
             if net.has_loss and measures:
                 _measure_loss(plan, bench, slope[weight], slope[weight + 1])
             start += step
@@ -99,25 +102,30 @@ def evaluate(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, first: int
             bench.gradient[i], sums[i] = bench.gradient[i] + sums[i], zero
         if by_sample:
             break
-    bench.total[0] = total
     if by_sample:
+        bench.total[0] = total
         _join_lanes(plan, memory, len(bench.gradient) + 1)
-    rounding = finish(net, plan, bench, 1.0 if tiling.whole else (end - begin) / plan.samples)
+        total = bench.total[0]
+    share = 1.0 if tiling.whole else (end - begin) / plan.samples
+    rounding = finish(net, tiling, plan, bench, total, share)
     if net.has_term and tiling.whole:
         bench.gauge[2 * len(plan.scales) + _PENALTY] = rounding
 
 
 @jitable
-def finish(net: Wiring, plan: Plan, bench: Bench, share: float) -> Number:
-    """Halve the sum to the error, add `share` of the penalty, and give its rounding."""
-    error, w, gradient = 0.5 * bench.total[0], bench.weights, bench.gradient
+def finish(
+    net: Wiring, tiling: Tiling, plan: Plan, bench: Bench, twice: Number, share: float
+) -> Number:
+    """Halve `twice` to the error, add `share` of the penalty, and give its rounding."""
+    error, w, gradient = 0.5 * twice, bench.weights, bench.gradient
     if plan.penalty > 0.0:
         error = add_decay(share * plan.penalty, w, gradient, error)
     rounding = zero = zero_like(error)
     if net.has_term:
         added, rounding = add_terms(net, plan.members, share, w, gradient, bench.scratch, zero)
         error = error + added
-    bench.total[0] = error
+    if tiling.errs:
+        bench.total[0] = error
     return rounding
 
 

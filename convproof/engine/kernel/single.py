@@ -6,9 +6,18 @@ side. Their products with a row of weights are the two parts of its sum.
 """
 
 from convproof.base.checks import Floats
-from convproof.engine.kernel.arithmetic import Buffer, Mask, Number, where, zero_like
+from convproof.engine.kernel.arithmetic import (
+    Buffer,
+    Mask,
+    Number,
+    across,
+    per_sample,
+    where,
+    zero_like,
+)
 from convproof.engine.kernel.backprop import (
     Constants,
+    Places,
     Wiring,
     chain,
     first_input,
@@ -16,10 +25,13 @@ from convproof.engine.kernel.backprop import (
 )
 from convproof.engine.kernel.evaluation import Tiling, finish
 from convproof.engine.kernel.memory import ORDER, SIGNAL, SLOPE, Plan
-from convproof.engine.simd.buffers import floats_from, lanes_from
+from convproof.engine.simd.buffers import floats_from, lanes_from, view
 from convproof.engine.simd.jit import jitable
-from convproof.engine.simd.lanes import add_conjugate, add_lanes, lane_numbers
+from convproof.engine.simd.lanes import add_conjugate, lane_numbers
+from convproof.engine.simd.moves import add_each, row_registers
 from convproof.engine.simd.vectors import WIDTH
+
+_two, _double = view(1, pairs=2), view(2)
 
 
 @jitable
@@ -33,9 +45,9 @@ def evaluate_single(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, fir
     for i in range(0, columns, WIDTH):
         lanes_from(signal, i, 1)[0] = lanes_from(plan.table, row * columns + i, 1)[0]
     _forward(net, bench.weights, signal, slope)
-    bench.total[0] = seed(net, signal, slope, 0.0)
+    twice = seed(net, signal, slope, 0.0)
     _backward(net, bench.weights, bench.gradient, signal, slope)
-    finish(net, plan, bench, 1.0 / plan.samples)
+    finish(net, tiling, plan, bench, twice, 1.0 / plan.samples)
 
 
 @jitable
@@ -83,21 +95,21 @@ def _put(values: Buffer, slopes: Buffer, v: int, even: Mask, parts: tuple[Number
 @jitable
 def _forward(net: Wiring, w: Buffer, signal: Buffer, slope: Buffer) -> None:
     parts, depth = net.parts, len(net.layers) - 1
-    source, k = first_input(net.layers, parts), 0
+    source, start = first_input(net.layers, parts), 0
     for layer in range(depth):
         first = source + parts * net.layers[layer]
         end, row = first + parts * net.layers[layer + 1], parts * (net.layers[layer] + net.bias)
-        x, y = _inputs(net, signal, source, first)
-        for unit in range(first, end, 2):  # a real layer's odd last unit gets a false partner
-            own, partner = lanes_from(w, k, 0), lanes_from(w, k + row * (2 - parts), 0)
-            p, q = own[0] * x[0], partner[0] * (y[0] if parts == 2 else x[0])
+        x, _ = _inputs(net, signal, source, first)
+        both, k = across(x, len(x) * (parts - 1), _two(x, 0, 0)), start  # x and y, or x twice
+        for unit in range(first, end, WIDTH):  # the last units may be false ones, past the layer
+            products = row_registers(w, k, row, parts) * both[0]
             for v in range(1, len(x)):
-                p, q = p + own[v] * x[v], q + partner[v] * (y[v] if parts == 2 else x[v])
-            signal[unit], signal[unit + 1] = add_lanes(p), add_lanes(q)
-            k += row * (min(end - unit, 2) // parts)
+                products = products + row_registers(w, k + v * WIDTH, row, parts) * both[v]
+            lanes_from(signal, unit, 1)[0] = add_each(products)
+            k += WIDTH // parts * row
         sums = lanes_from(signal, first, (end - first + WIDTH - 1) // WIDTH)
         _activate(net, sums, lanes_from(slope, first, 0), layer == depth - 1)
-        source = first
+        source, start = first, start + row * net.layers[layer + 1]
 
 
 @jitable
@@ -108,25 +120,37 @@ def _backward(net: Wiring, w: Buffer, gradient: Buffer, signal: Buffer, slope: B
         source, row = first - parts * net.layers[layer], parts * (net.layers[layer] + net.bias)
         start = after - row * net.layers[layer + 1]
         x, y = _inputs(net, signal, source, first)
-        p, q = _spare(slope, len(x))
-        for v in range(len(x)):
-            p[v] = q[v] = 0.0
         # A row's last register overwrites the next row, which is still to come, or the next layer.
         kept, k = lanes_from(gradient, after, 1)[0], start
         for unit in range(first, end, parts):
-            re, im = slope[unit], slope[unit + parts - 1]
-            shares, own = lanes_from(gradient, k, 0), lanes_from(w, k, 0)
+            re, im, shares = slope[unit], slope[unit + parts - 1], lanes_from(gradient, k, 0)
             for v in range(len(x)):
                 shares[v] = re * x[v] + im * y[v] if parts == 2 else re * x[v]
-            for v in range(len(x) if layer else 0):
-                p[v] = p[v] + re * own[v]
-                if parts == 2:
-                    q[v] = q[v] + im * own[v]
             k += row
         lanes_from(gradient, after, 1)[0] = kept
-        for v in range(len(x) if parts == 2 and layer else 0):
-            p[v] = add_conjugate(p[v], q[v])
-        back = floats_from(p, 0, 0)
-        for j in range(0, first - source if layer else 0, 2):
-            chain(net, slope, source + j, True, back[j], back[j + 1])
+        if layer:
+            _pass_back(net, w, slope, Places(source, first, end, start, row))
         end, after = first, start
+
+
+@jitable
+def _pass_back(net: Wiring, w: Buffer, slope: Buffer, layer: Places) -> None:
+    """Turn the slopes of the layer's inputs into derivatives. The layer's own are lost."""
+    count, twin = layer.first - layer.source, layer.row * (2 - net.parts)
+    back, _ = _spare(slope, (count + WIDTH - 1) // WIDTH)
+    for v in range(0, len(back), 2):
+        sums, k = _double(back, v, 1), layer.start + v * WIDTH
+        p = q = per_sample(0.0, sums)
+        for unit in range(layer.first, layer.end, 2):
+            p = p + slope[unit] * _double(w, k, 1)[0]
+            if unit + 1 < layer.end:
+                q = q + slope[unit + 1] * _double(w, k + twin, 1)[0]
+            k += layer.row + twin
+        sums[0] = add_conjugate(p, q) if net.parts == 2 else p + q
+    if net.holomorphic:
+        floats = floats_from(back, 0, 0)
+        for j in range(0, count, 2):
+            chain(net, slope, layer.source + j, True, floats[j], floats[j + 1])
+    else:
+        for v in range(len(back)):
+            chain(net, lanes_from(slope, layer.source, 0), v, False, back[v], back[v])

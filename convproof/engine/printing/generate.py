@@ -42,7 +42,7 @@ from convproof.engine.simd.elementary import logistic
 from convproof.engine.kernel.matrices import add_panels
 from convproof.engine.kernel.samples import on_tape
 from convproof.engine.kernel.single import evaluate_single
-from convproof.engine.simd.buffers import referent, view
+from convproof.engine.simd.buffers import as_it_is, blank, referent, view
 from convproof.engine.kernel.feeder import advance
 from convproof.engine.simd.vectors import WIDTH
 from convproof.engine.simd.moves import beside
@@ -60,10 +60,10 @@ def entry(orders, memory, first):
     plan = referent(orders)
     net = Wiring({wiring})
     if first < 0:
-        evaluate(net, Tiling(lay_out, whole, {sweep}, True), plan, memory, 0)
+        evaluate(net, Tiling(lay_out, whole, {sweep}, True, True, False, as_it_is), plan, memory, 0)
 """
 _BATCH = """    else:
-        {update}(net, Tiling(lay_out, batch, {sweep}, False), plan, memory, first)
+        {update}(net, Tiling(lay_out, batch, {sweep}, False, {batch}), plan, memory, first)
 """
 _METHOD = """{source}{self.extra}
 
@@ -151,14 +151,21 @@ def network_module(network: Network, training: Training, layout: Arrangement) ->
     defaults |= {"add_panels": "add_panels"} if layout.alone else {}
     given += [parts.fields.get(key, defaults[key]) for key in Wiring._fields[len(given) :]]
     floats = 1 if layout.alone else f"{layout.lanes // WIDTH}*WIDTH"  # a GPU has its own WIDTH
+    fresh = network.is_layered and layout.batch.pairs > 1 and not layout.alone
     return (_HEAD + _NETWORK + _BATCH * bool(training.batches)).format(
         functions="\n\n".join([*functions, parts.source]),
         wiring=", ".join(map(str, given)),
         tiles=[tuple(layout.whole), tuple(layout.batch)],
         update="evaluate" if layout.batch.registers else "evaluate_single",
         lanes=layout.lanes,
+        batch=f"{_reads_error(training.method)}, {fresh}, {'blank' if fresh else 'as_it_is'}",
         sweep=f"{floats}, {layout.direct}, {'beside' if layout.direct else 'on_tape'}",
     )
+
+
+def _reads_error(method: Method) -> bool:
+    rule = method.rule
+    return bool(method.hooks or rule.reads("derived")) or "at.error" in loops(rule).source
 
 
 def recipe_for(training: Training, network: Network, data: Dataset) -> Recipe:

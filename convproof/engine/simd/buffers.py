@@ -23,6 +23,7 @@ from numba.extending import (
 
 from convproof.base.checks import Floats
 from convproof.engine.kernel import arithmetic
+from convproof.engine.simd.jit import jitable
 from convproof.engine.simd.options import SUMMING_OPTIONS
 from convproof.engine.simd.vectors import LANES, REGISTER, WIDTH, Vector, join, split, widen
 
@@ -37,6 +38,14 @@ class Strip(types.Type):  # type: ignore[misc]
         super().__init__(f"strip({item}, {pairs})")
 
 
+class Blank(Strip):
+    """A strip that reads as zeros, whatever was written to it."""
+
+    def __init__(self, strip: Strip) -> None:
+        super().__init__(strip.item, strip.pairs)
+        self.name = f"blank({strip})"
+
+
 class Block(types.Type):  # type: ignore[misc]
     """A view whose item i joins the items i, i + stride, … of a strip, each as wide as a tile."""
 
@@ -46,6 +55,7 @@ class Block(types.Type):  # type: ignore[misc]
 
 
 @register_model(Strip)
+@register_model(Blank)
 @register_model(Block)
 class _Model(models.StructModel):  # type: ignore[misc]
     """The size of a block is its stride."""
@@ -107,6 +117,17 @@ floats_from, lanes_from = view(0), view(1)  # of a strip
 rows_from = view(1, 1)  # the same of the memory, which a GPU holds otherwise
 
 
+@intrinsic
+def blank(_: Any, strip: Any) -> Any:
+    return Blank(strip)(strip), lambda context, builder, signature, args: args[0]
+
+
+@jitable
+def as_it_is(strip: Any) -> Any:
+    """What a kernel that adds to a strip has in the place of `blank`."""
+    return strip
+
+
 def _items(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, list[Any]]:
     """The type of the items in memory, and where those lie that the index stands for."""
     kind = signature.args[0]
@@ -146,6 +167,8 @@ def _length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 @lower_builtin(operator.getitem, Block, types.Any)
 def _get(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     (item, places), found = _items(context, builder, signature, args), []
+    if isinstance(signature.args[0], Blank):
+        return context.get_constant_null(item)
     if not isinstance(signature.return_type, Vector):
         return builder.load(places[0])
     for place in places:

@@ -11,9 +11,10 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from convproof.engine.kernel import arithmetic
 from convproof.engine.simd.buffers import Strip, address, registers
-from convproof.engine.simd.vectors import LANES, WIDTH, join, shuffle, split
+from convproof.engine.simd.vectors import LANES, WIDTH, Vector, join, shuffle, split
 
 _INTEGER = ir.IntType(64)
+_BITS = (1, 2, 4)[: WIDTH.bit_length() - 1]  # of a lane's number
 
 
 class Rows(types.Type):  # type: ignore[misc]
@@ -104,7 +105,7 @@ def transpose(_: Any, out: Any, place: Any, step: Any, source: Any, first: Any, 
         for lane in map(_INTEGER, range(WIDTH)):
             row = builder.gep(start, [builder.extract_element(offsets, lane)])
             block.append(builder.load(registers(builder, row, 1)[0], align=8))
-        for bit in (1, 2, 4)[: WIDTH.bit_length() - 1]:  # swap this bit of the row and the column
+        for bit in _BITS:
             block = [_exchanged(builder, block, row, bit) for row in range(WIDTH)]
         for i, column in enumerate(block):
             index = builder.add(args[1], builder.mul(args[2], _INTEGER(i)))
@@ -113,6 +114,38 @@ def transpose(_: Any, out: Any, place: Any, step: Any, source: Any, first: Any, 
         return context.get_dummy_value()
 
     return types.none(out, types.intp, types.intp, source, types.intp, LANES), emit
+
+
+@intrinsic
+def row_registers(_: Any, floats: Any, first: Any, stride: Any, copies: Any) -> Any:
+    """WIDTH registers. The j-th starts at floats[first + stride·(j // copies)]."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        start, found = address(context, builder, floats, args[0], args[1]), []
+        for j in range(WIDTH):
+            row = builder.sdiv(_INTEGER(j), args[3])
+            place = registers(builder, builder.gep(start, [builder.mul(row, args[2])]), 1)
+            found.append(builder.load(place[0], align=8))
+        return join(builder, found)
+
+    return Vector(WIDTH)(floats, *[types.intp] * 3), emit
+
+
+@intrinsic
+def add_each(_: Any, vector: Any) -> Any:
+    """Of WIDTH registers: lane j gets the sum over the lanes of the j-th."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        block = dict(enumerate(split(builder, args[0])))
+        for bit in _BITS:
+            block = {
+                row: builder.fadd(*(_exchanged(builder, block, r, bit) for r in (row, row | bit)))
+                for row in block
+                if not row & bit
+            }
+        return block[0]
+
+    return LANES(vector), emit
 
 
 @intrinsic
@@ -134,6 +167,7 @@ def add_rows(_: Any, floats: Any, first: Any, stride: Any, count: Any, sums: Any
     return types.none(floats, types.intp, types.intp, types.intp, sums, like), emit
 
 
-def _exchanged(builder: Any, block: list[Any], row: int, bit: int) -> Any:
+def _exchanged(builder: Any, block: Any, row: int, bit: int) -> Any:
+    """A row of the block, once this bit of the rows' and the columns' numbers is swapped."""
     order = [(lane & ~bit | row & bit) + WIDTH * bool(lane & bit) for lane in range(WIDTH)]
     return shuffle(builder, block[row & ~bit], block[row | bit], order)
