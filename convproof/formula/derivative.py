@@ -7,14 +7,18 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from fractions import Fraction
 from functools import partial, reduce
+from typing import Any
 
 from convproof.formula.parser import CONDITIONS, Parser
 from convproof.formula.program import Program
-from convproof.formula.rule import FOLDS, Shape
+from convproof.formula.rule import FOLDS, Rule, Shape
 
 ELEMENTARY = 8  # units of rounding in a function's value
 _EXACT = {"neg", "abs", "sign", "floor", "min", "max", "where"}
 _ROUNDED_ONCE = {"add", "sub", "mul", "div", "ratio", "sqrt", "sum"}
+_STEEP = {"sqrt", "pow"}  # whose slope can be infinite where their value is not
+_UNSIGNED = {"abs", "exp", "sqrt", "logistic", "softplus"}
+_KEEP_UNSIGNED = {"add", "mul", "times", "div", "sum", "where"}
 
 
 class Extender(Parser):
@@ -24,8 +28,20 @@ class Extender(Parser):
 
     def __init__(self, program: Program) -> None:
         super().__init__({})
+        self._unsigned: set[int] = set()  # steps that cannot be negative
         for name, operands, constants in program.steps:
             self.emit(name, *operands, constant=constants[0] if constants else None)
+
+    def emit(self, name: str, *operands: int, constant: Any = None) -> int:
+        step = super().emit(name, *operands, constant=constant)
+        if (
+            name in _UNSIGNED
+            or (name == "rational" and constant >= 0)
+            or (name == "mul" and operands[0] == operands[1])
+            or (name in _KEEP_UNSIGNED and self._unsigned.issuperset(operands[name == "where" :]))
+        ):
+            self._unsigned.add(step)
+        return step
 
     def leaf(self, code: str, shape: Shape = Shape.RUN) -> int:
         return self.emit("each" if shape == Shape.WEIGHT else "one", constant=code)
@@ -65,21 +81,30 @@ class Extender(Parser):
             if name == "item":  # an activation, whose argument is one step further back
                 operands = self.steps[operands[0]][1]
             carried = [
-                self._through(i, k, errors[operand], "times")
+                self._through(i, k, errors[operand], "times" if name in _STEEP else "mul")
                 for k, operand in enumerate(operands)
                 if operand in errors
             ]
-            terms = [self.emit("abs", term) for term in carried if term is not None]
+            terms = [self.size(term) for term in carried if term is not None]
             if name == "sum":
-                terms.append(self.emit("abs", operands[0]))
+                terms.append(self.size(operands[0]))
                 terms = [self.emit("sum", reduce(partial(self.emit, "add"), terms), constant="")]
             if name not in _EXACT:
-                size = self.emit("abs", i)
+                size = self.size(i)
                 once = name in _ROUNDED_ONCE
                 terms.append(size if once else self.emit("mul", self.rational(ELEMENTARY), size))
             if terms:
                 errors[i] = reduce(partial(self.emit, "add"), terms)
         return [errors.get(result, self.rational(0)) for result in results]
+
+    def size(self, step: int) -> int:
+        """Its absolute value, in as few new operations as its form allows."""
+        name, operands, _ = self.steps[step]
+        if name == "neg":
+            return self.size(operands[0])
+        if name in ("mul", "times") and operands[0] in self._unsigned:
+            return self.emit(name, operands[0], self.size(operands[1]))
+        return step if step in self._unsigned else self.emit("abs", step)
 
     def _through(self, step: int, k: int, x: int, product: str) -> int | None:
         """x times the derivative of `step` by its operand k; None if that is 0."""
@@ -134,6 +159,17 @@ class Extender(Parser):
             case "gamma", _:
                 return number(0)  # it takes constants only, which count as rounded once more
         return emit({"abs": "sign", "sin": "cos", "softplus": "logistic"}[name], a)
+
+
+def with_reciprocals(rule: Rule) -> Program:
+    """Its program, with a product in the place of each division by a fixed number."""
+    code, places = Extender(Program((), (), ())), list[int]()
+    for (name, operands, constants), shape in zip(rule.program.steps, rule.shapes, strict=True):
+        given = [places[i] for i in operands]
+        if name == "div" and shape != Shape.FIXED and rule.shapes[operands[1]] == Shape.FIXED:
+            name, given[1] = "mul", code.emit("div", code.rational(1), given[1])
+        places.append(code.emit(name, *given, constant=constants[0] if constants else None))
+    return code.program(*(places[i] for i in rule.program.results))
 
 
 def pruned(program: Program) -> Program:

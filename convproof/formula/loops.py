@@ -63,7 +63,8 @@ def procedure(
 
     It returns the rest, or else `closing`. Its numbers start at `offset` in `at.fixed`. If it has
     a fold, `opening` must define `size`, and the first store is to a place for each i. Until then,
-    that place keeps the first elementary function, which would be worked out in every pass.
+    that place keeps the first elementary function, which would be worked out in every pass. The
+    last pass makes the stores, if it has their values.
     """
     results = rule.program.results
     pairs, rest = list(zip(stores, results, strict=False)), results[len(stores) :]
@@ -99,23 +100,28 @@ class _LoopPrinter:
     ) -> str:
         """With the functions for its folds before it."""
         needed, body, passes = self._needed([*results, *(i for _, i in stores)]), [], []
-        for turn in range(max(self.rounds) + 1):
+        each = [(store, i) for store, i in stores if not self._is_single(i)]
+        last = max(self.rounds[i] for i in needed) if needed else 0
+        for turn in range(last + 1):
             now = [i for i in needed if self.rounds[i] == turn]
             folds = [i for i in now if self.steps[i][0] in FOLDS]
             for some in filter(None, [[i] for i in folds] if apart else [folds]):
-                function, call = self._round(f"{head.partition('(')[0]}{some[0]}", some)
+                made = set(self._within_pass(self.steps[i][1][0] for i in some))
+                closes = self.place and turn == last and all(i in made for _, i in each)
+                early, each = (each, []) if closes else ([], each)
+                function, call = self._round(f"{head.partition('(')[0]}{some[0]}", some, early)
                 body.append(call)
                 passes.append(function)
             body += [self._line(i) for i in now if self._is_single(i) and i not in folds]
-        if each := [(store, i) for store, i in stores if not self._is_single(i)]:
+        if each:
             inner = self._per_weight(i for _, i in each) + [s.format(f"v{i}") for s, i in each]
             body += ["for i in range(size):", *_indented(inner)]
         body += [store.format(f"v{i}") for store, i in stores if self._is_single(i)]
         main = _function("jitable", head, [*opening, *body, f"return {returned}".rstrip()])
         return "\n\n".join([*passes, main])
 
-    def _round(self, name: str, folds: list[int]) -> tuple[str, str]:
-        """One pass over the weights that makes all these folds, and the call to it."""
+    def _round(self, name: str, folds: list[int], stores: list[tuple[str, int]]) -> tuple[str, str]:
+        """One pass over the weights that makes these folds and stores, and the call to it."""
         terms = [self.steps[i][1][0] for i in folds]
         inner = self._within_pass(terms)
         given = {k for i in inner if not self._is_stored(i) for k in self.steps[i][1]}
@@ -128,9 +134,9 @@ class _LoopPrinter:
             for opens in (True, False)
         )
         costly = [i for i in inner if self.steps[i][0] in ELEMENTARY]
-        if self.place and self.kept < 0 and costly:
-            self.kept = costly[0]
-            first, later = ([*lines, f"{self.place} = v{self.kept}"] for lines in (first, later))
+        if self.place and self.kept < 0 and costly and not stores:
+            self.kept, stores = costly[0], [(self.place + " = {}", costly[0])]
+        first, later = (lines + [s.format(f"v{i}") for s, i in stores] for lines in (first, later))
         body = ["i = 0", *first, "for i in range(1, size):", *_indented(later)]
         function = _function("summing", head, [*body, f"return {results}".rstrip()])
         return function, f"{results}= {head}" if results else head

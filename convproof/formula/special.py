@@ -11,6 +11,10 @@ def expit(x: Any) -> Any:
         return 1 / (1 + np.exp(-x))
 
 
+def capped_exp(x: Any) -> Any:
+    return np.exp(np.minimum(x, 0.0))
+
+
 def erf(x: Any) -> Any:
     from scipy import special
 

@@ -16,7 +16,7 @@ import numpy as np
 from convproof.base.checks import Floats
 from convproof.engine.printing.printer import activation_source
 from convproof.formula.derivative import ELEMENTARY
-from convproof.formula.special import erf, expit
+from convproof.formula.special import capped_exp, erf, expit
 from convproof.model.activation import Activation
 
 UNIT = 2.0**-53
@@ -157,6 +157,7 @@ _MATH = SimpleNamespace(
 )
 _FUNCTIONS = {
     "logistic": _rising(expit, lambda x: np.minimum(0.25, np.exp(-x.least))),
+    "capped_exp": _rising(capped_exp, lambda x: np.where(x.low > 0, 0.0, capped_exp(x.high))),
     "maximum": _maximum,
     "minimum": lambda a, b: -_maximum(-a, -b),
     "where": lambda _, __, value: value,  # it only puts 0 for a product whose factor is 0

@@ -38,7 +38,7 @@ from convproof.engine.kernel.epoch import train_epoch
 from convproof.engine.kernel.evaluation import Tiling, evaluate
 from convproof.engine.kernel.iteration import iterate
 from convproof.engine.kernel.memory import Size, Stepping, laying_out
-from convproof.engine.simd.elementary import logistic
+from convproof.engine.simd.elementary import capped_exp, logistic
 from convproof.engine.kernel.matrices import add_panels
 from convproof.engine.kernel.samples import on_tape
 from convproof.engine.kernel.single import evaluate_single

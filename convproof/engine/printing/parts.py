@@ -11,7 +11,7 @@ from typing import Any
 
 from convproof.engine.kernel import backprop
 from convproof.engine.kernel.arithmetic import add_product
-from convproof.formula.derivative import Extender, pruned
+from convproof.formula.derivative import Extender, pruned, with_reciprocals
 from convproof.formula.loops import procedure
 from convproof.formula.program import Arithmetic
 from convproof.formula.rule import Rule, Shape
@@ -101,7 +101,7 @@ def _parts(network: Network, loss: Loss, penalty: Penalty | None) -> Parts:
 
 def _add_loss(parts: Parts, loss: Loss, outputs: int) -> None:
     """It leaves its derivatives in the head of `slope`."""
-    program = loss.rule_for(outputs).program
+    program = with_reciprocals(loss.rule_for(outputs))
     code, (value,) = Extender(program), program.results
     (error,), output = code.rounding(value), code.leaf(OUTPUT, Shape.WEIGHT)
     slope = code.adjoints({value: code.leaf("at.weight")}, [output]).get(output, code.rational(0))
@@ -113,7 +113,7 @@ def _add_loss(parts: Parts, loss: Loss, outputs: int) -> None:
 
 
 def _add_penalty(parts: Parts, penalty: Penalty) -> None:
-    program = penalty.rule.program
+    program = with_reciprocals(penalty.rule)
     code, (value,) = Extender(program), program.results
     (error,), x, zero = code.rounding(value), code.leaf("x"), code.rational(0)
     slope = code.adjoints({value: code.rational(1)}, [x]).get(x, zero)

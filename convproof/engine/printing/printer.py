@@ -13,7 +13,8 @@ from sympy.printing.str import StrPrinter
 
 from convproof.base.checks import Floats
 from convproof.engine.printing.finite_form import FAR, Steps, finite_form, maximum, minimum
-from convproof.formula.special import erf, expit
+from convproof.engine.printing.sharing import sharing_exponentials
+from convproof.formula.special import capped_exp, erf, expit
 from convproof.model.activation import Activation
 
 
@@ -60,7 +61,9 @@ class _Printer(StrPrinter):  # type: ignore[misc]
             return f"where({first} == 0.0, 0.0, {self._print(expr.args[1])})"
         if name == "sign":
             return f"where({first} == 0.0, 0.0, math.copysign(1.0, {first}))"
-        own = {"Abs": "abs", "logistic": name, "maximum": name, "minimum": name}
+        if name == "bell":
+            return f"math.exp(-{self._print(sp.Pow(expr.args[0], 2, evaluate=False))})"
+        own = {"Abs": "abs"} | {x: x for x in ("logistic", "capped_exp", "maximum", "minimum")}
         return f"{own.get(name, f'math.{name}')}({self.stringify(expr.args, ', ')})"
 
 
@@ -93,7 +96,7 @@ def activation_source(name: str, activation: Activation) -> str:
     """A function from t to f(t) and f'(t)."""
     form = finite_form(activation)
     header = {"t": f"maximum({-FAR!r}, minimum({FAR!r}, t))"} if form.clamped else {}
-    return function_source(name, header, "t", [form.value, form.slope], form.steps)
+    return function_source(name, header, "t", sharing_exponentials(form), form.steps)
 
 
 @lru_cache(maxsize=256)
@@ -104,6 +107,7 @@ def as_numpy(activation: Activation) -> Callable[[Floats], tuple[Floats, Floats]
         "math": SimpleNamespace(**functions, erf=erf),
         "jitable": lambda function: function,
         "logistic": expit,
+        "capped_exp": capped_exp,
         "where": np.where,
         "maximum": np.maximum,
         "minimum": np.minimum,
