@@ -156,7 +156,7 @@ def make_job(
     training.check_fits(network, data)
     if layout not in LAYOUTS:
         raise InputError(f"layout {layout!r} is unknown. {suggest(str(layout), LAYOUTS)}")
-    if fault := layouts.fault(layout, network, training):
+    if fault := layouts.fault(layout, network):
         raise InputError(f"layout {layout!r} cannot serve here: {fault}. Use 'auto'.")
     limits.refuse_above(limits.STEPS, whole_number("steps", steps, 0), "steps", "Use fewer.")
     job = Job(

@@ -146,7 +146,6 @@ REAL, ONLINE = cp.Network((1, 1), "real", output_activation="identity"), {"size"
         (REAL, {"penalty": {"name": "smoothed-l1-2", "a": 0}}, {}, "a is 0, but"),
         (REAL, {"batches": {"size": 0}}, {}, "batches: size is 0"),
         (REAL, {"batches": ONLINE}, {"steps": 1}, "Write epochs = 1"),
-        (REAL, {"batches": ONLINE}, {"layout": "samples"}, "takes the full batch only"),
         (REAL, {"batches": ONLINE}, {"order_seed": [1, 2]}, "order_seed must be one whole number"),
         (REAL, {"method": "armijo-conjugate-gradient", "batches": ONLINE}, {}, "line search"),
         (

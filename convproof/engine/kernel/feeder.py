@@ -48,7 +48,7 @@ def advance(
 ) -> int:
     """Make up to `budget` iterations, and return how many. All state stays in the arguments.
 
-    Returns early when a lane is idle and the caller has more runs, or when no run is left.
+    Returns early when a lane is idle and the caller has more runs, or when few runs are left.
     """
     zero = zero_like(bench.total[0])
     stride = memory.shape[1] if plan.by_sample else 1  # lanes per run
@@ -82,7 +82,7 @@ def _refill(
             continue
         run = cursor[Cursor.NEXT]
         if run == cursor[Cursor.END]:
-            return bool(cursor[Cursor.BUSY] > 0 and not cursor[Cursor.MORE])
+            return bool(cursor[Cursor.BUSY] > plan.few and not cursor[Cursor.MORE])
         for lane in range(first, first + stride):
             for i in range(work.starts.shape[1]):
                 memory[plan.offsets[WEIGHTS] + i, lane] = work.starts[run, i]

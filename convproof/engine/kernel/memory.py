@@ -159,6 +159,7 @@ class Plan(NamedTuple):
     samples: int
     group: int  # samples that are summed in order; see `evaluation.py`
     by_sample: bool  # all lanes hold one network, and each lane one group of samples
+    few: int  # the caller takes over when no more runs than these are left
     lanes: int  # floats in a row of the memory: see `Arrangement`
     batch: int
     shuffles: bool

@@ -5,6 +5,7 @@ network, the data and the training alone, and no run depends on its companions. 
 decides only between arrangements that give the same bits.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,7 +13,6 @@ from convproof.engine.kernel import matrices
 from convproof.engine.simd.load import Load, fit
 from convproof.engine.simd.vectors import WIDTH
 from convproof.model.network import Network
-from convproof.model.training import Training
 
 LAYOUTS = ("auto", "networks", "samples", "matrices")
 
@@ -34,13 +34,15 @@ class Tile(NamedTuple):
 
 @dataclass(frozen=True)
 class Arrangement:
-    """All but `by_sample` are constants of a compiled kernel."""
+    """The first four are constants of a compiled kernel."""
 
     lanes: int  # floats in a row of the memory, each of another network. 1 is "matrices"
     whole: Tile  # for all samples
     batch: Tile
     direct: bool = False  # the only layer reads its inputs from the table, with no copy
+    group: int = 2**62  # samples that are summed in order; by default all
     by_sample: bool = False
+    few: int = 0  # so many last runs are quicker one at a time, by sample
 
     @property
     def alone(self) -> bool:
@@ -53,20 +55,12 @@ class Arrangement:
         room = matrices.ROOM if self.alone else WIDTH
         return (length + room) * registers * WIDTH // self.lanes
 
-    def group(self, samples: int) -> int:
-        """The samples that are summed in order."""
-        size = self.whole.registers * WIDTH // self.lanes
-        tiles = fit(samples, size)
-        return max(fit(tiles, WIDTH), min(tiles, _LEAST_GROUP)) * size
-
 
 ONE_THREAD = Arrangement(WIDTH, Tile(1), Tile(1))  # of a GPU, where WIDTH reads 1
 
 
-def fault(name: str, network: Network, training: Training) -> str:
+def fault(name: str, network: Network) -> str:
     """Why the layout cannot serve, as a clause; empty if it can."""
-    if name == "samples" and training.batches:
-        return "it takes the full batch only"
     if name == "matrices" and not network.is_layered:
         return "it takes layered networks only"
     return ""
@@ -80,15 +74,15 @@ def choose(name: str, load: Load, runs: int, steps: int) -> Arrangement:
     # A brief call takes the kernel that sweeps take, so that one compilation serves both.
     work = (steps + 1) * passes * (load.samples + 4 * load.updates) * (load.size + 50)
     is_brief = _is_doubled(load) and work < _BRIEF
-    by_sample = name == "auto" and not is_brief and runs * _share_by_sample(layout, load) < passes
-    if by_sample or name == "samples":
+    few = math.ceil(1 / _share_by_sample(layout, load)) - 1 if name == "auto" else 0
+    if name == "samples" or (runs <= few and not is_brief):
         return replace(layout, direct=False, by_sample=True)
     if is_brief or (_is_doubled(load) and 5 * fit(runs, 2 * WIDTH) <= 3 * passes):
         whole, batch = (
             tile._replace(registers=2 * tile[0]) for tile in (layout.whole, layout.batch)
         )
         return replace(layout, lanes=2 * WIDTH, whole=whole, batch=batch)
-    return layout
+    return layout if layout.direct else replace(layout, few=few)
 
 
 def _is_direct(load: Load) -> bool:
@@ -109,7 +103,10 @@ def _on_lanes(load: Load) -> Arrangement:
         return Tile(min(sizes, key=lambda size: fit(samples, size) * (size + spare)))
 
     batch = Tile(1, 2) if load.batch == 1 else tile(load.batch or load.samples)
-    return Arrangement(WIDTH, tile(load.samples), batch, _is_direct(load))
+    whole = tile(load.samples)
+    tiles = fit(load.samples, whole.registers)
+    group = max(fit(tiles, WIDTH), min(tiles, _LEAST_GROUP)) * whole.registers
+    return Arrangement(WIDTH, whole, batch, _is_direct(load), group)
 
 
 def _alone(load: Load) -> Arrangement:
@@ -125,10 +122,9 @@ def _alone(load: Load) -> Arrangement:
 
 def _share_by_sample(layout: Arrangement, load: Load) -> float:
     """The time of one run whose samples fill the lanes, over that of WIDTH runs."""
-    if load.batch:
-        return 1.0
     size = layout.whole.registers  # joining the lanes costs about two tiles
-    return (layout.group(load.samples) / size + 2) / fit(load.samples, size)
+    share = (layout.group / size + 2) / fit(load.samples, size)
+    return (1 + share) / 2 if load.batch else share  # updates gain nothing
 
 
 def _prefers_matrices(load: Load) -> bool:

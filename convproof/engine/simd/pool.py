@@ -10,6 +10,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
 import numpy as np
 
+from convproof.base.checks import Floats
 from convproof.base.progress import Progress
 from convproof.engine.kernel.feeder import Cursor
 from convproof.engine.kernel.memory import Plan, Row, Work
@@ -26,11 +27,23 @@ class Worker:
         self.memory = aligned_zeros(int(plan.offsets[-1]), plan.lanes)
         self.memory[Row.RUN] = -1.0
         self.cursor = np.zeros(len(Cursor), np.int64)
+        self.waiting: list[Floats] = []  # the memory of runs that have left their lanes
+
+    def spread_out(self) -> None:
+        """Let the last few runs have all lanes in turn, which gives them the same bits."""
+        if 0 < self.cursor[Cursor.BUSY] <= self.plan.few:
+            self.waiting = list(self.memory.T[self.memory[Row.RUN] >= 0])
+            self.plan = self.plan._replace(by_sample=True, few=0)
+            self.cursor[Cursor.BUSY] = 0
+        if self.waiting and not self.cursor[Cursor.BUSY]:
+            self.memory.T[:] = self.waiting.pop()
+            self.cursor[Cursor.BUSY] = 1
 
     def done(self) -> float:
         """Runs finished, with the share made of those under way."""
         state = self.memory[: len(Row), : 1 if self.plan.by_sample else None]
         made = np.maximum(state[Row.STEP], 0.0) @ (state[Row.RUN] >= 0)
+        made += sum(max(run[Row.STEP], 0.0) for run in self.waiting)
         return float(self.cursor[Cursor.FINISHED] + made / max(self.plan.steps, 1))
 
 
@@ -69,12 +82,14 @@ class Pool:
         while not self.cancelled:
             if cursor[Cursor.NEXT] == cursor[Cursor.END]:
                 self._claim(worker, blocks=int(budget // (plan.steps + 2)))
-            if cursor[Cursor.NEXT] == cursor[Cursor.END] and not cursor[Cursor.BUSY]:
-                return
+            if cursor[Cursor.NEXT] == cursor[Cursor.END]:
+                worker.spread_out()
+                if not cursor[Cursor.BUSY]:
+                    return
             began = time.perf_counter()
-            made = self.kernel(plan, self.work, worker.memory, cursor, budget)
+            made = self.kernel(worker.plan, self.work, worker.memory, cursor, budget)
             elapsed = max(time.perf_counter() - began, 1e-6)
-            budget = 1 + int(min(made * _SLICE / elapsed, 4 * budget))
+            budget = 1 + int(min(made * _SLICE / elapsed, 4 * budget)) if made else budget
             if worker is self.workers[0]:
                 self._report()
 
