@@ -124,7 +124,8 @@ def _share_by_sample(layout: Arrangement, load: Load) -> float:
     """The time of one run whose samples fill the lanes, over that of WIDTH runs."""
     size = layout.whole.registers  # joining the lanes costs about two tiles
     share = (layout.group / size + 2) / fit(load.samples, size)
-    return (1 + share) / 2 if load.batch else share  # updates gain nothing
+    cycles = load.on_lanes(size, layout.batch.registers)
+    return (share * cycles.whole + cycles.updates) / sum(cycles)
 
 
 def _prefers_matrices(load: Load) -> bool:
@@ -132,7 +133,7 @@ def _prefers_matrices(load: Load) -> bool:
     if not load.network.is_layered:
         return False
     lanes, own, waiting = _on_lanes(load), _alone(load), _WAITING * load.updates
-    many = load.on_lanes(lanes.whole.registers, lanes.batch.registers)
-    alone = load.alone(own.whole.registers, own.batch.registers)
+    many = sum(load.on_lanes(lanes.whole.registers, lanes.batch.registers))
+    alone = sum(load.alone(own.whole.registers, own.batch.registers))
     one = many * WIDTH * min(_share_by_sample(lanes, load), 1.0)
     return bool(alone / many < max((one + waiting) / (alone + waiting) / _FOR_SWEEPS, 1.0))

@@ -5,7 +5,9 @@ The factors are fitted to 544 drawn shapes on a Zen 5. Four in five took within 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 from convproof.engine.simd.vectors import WIDTH
 from convproof.formula.loops import ELEMENTARY, loops
@@ -17,6 +19,11 @@ from convproof.model.training import Training
 def fit(count: int, size: int) -> int:
     """The pieces of `size` that `count` items need."""
     return -(-count // size)
+
+
+class Cycles(NamedTuple):
+    whole: float  # for the pass over all samples
+    updates: float
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,7 @@ class Load:
     def size(self) -> int:
         return self.network.size * self.network.parts
 
-    def on_lanes(self, whole: int, batch: int) -> float:
+    def on_lanes(self, whole: int, batch: int) -> Cycles:
         """With a network on every lane, and tiles of so many registers."""
         rows, sample = self.size / WIDTH, self._sample(0.63, 11, 1.8, 11)
         uncached = 0.9 * (self.size > 2000) + 3.2 * (self.size > 6000)
@@ -45,23 +52,26 @@ class Load:
         def evaluation(samples: int, tile: int) -> float:
             return fit(samples, tile) * (tile * sample + uncached * rows) + 7.2 * rows + 14
 
-        return self._epoch(evaluation, whole, batch)
+        return self._epoch(evaluation, whole, batch, 0.0)
 
-    def alone(self, whole: int, batch: int) -> float:
+    def alone(self, whole: int, batch: int) -> Cycles:
         """With one network on all lanes. A tile of 0 is one sample in plain floats."""
         sample = self._sample(0.46, 16.5, 4.9, 59)
 
         def evaluation(samples: int, tile: int) -> float:
             if not tile:
-                return 0.7 * self.size + WIDTH * self._sample(0, 12, 0, 100) + 100
+                return 0.7 * self.size + WIDTH * self._sample(0, 9, 0, 100) + 100
             each = tile * WIDTH * sample + 10.5 * self.size / WIDTH
             return fit(samples, tile * WIDTH) * each + 190
 
-        return self._epoch(evaluation, whole, batch) + self.updates * self.size * self._scalar()
+        return self._epoch(evaluation, whole, batch, self._scalar())
 
-    def _epoch(self, evaluation: Callable[[int, int], float], whole: int, batch: int) -> float:
-        updates = self.updates * evaluation(self.batch, batch) if self.batch else 0.0
-        return evaluation(self.samples, whole) + updates
+    def _epoch(
+        self, evaluation: Callable[[int, int], float], whole: int, batch: int, scalar: float
+    ) -> Cycles:
+        formulas = self.size * (scalar + self._divisions() / WIDTH)
+        update = formulas + (evaluation(self.batch, batch) if self.batch else 0.0)
+        return Cycles(evaluation(self.samples, whole), self.updates * update)
 
     def _sample(self, product: float, unit: float, given: float, layer: float) -> float:
         """From the cycles of a register for each multiply-add, unit, input and layer."""
@@ -75,7 +85,16 @@ class Load:
     def _scalar(self) -> float:
         """Per weight and update, for formulas whose loops the compiler leaves on single floats."""
         rule, penalty = self.training.method.rule, self.training.formula_penalty
-        steps = zip(rule.program.steps, rule.shapes, strict=True)
-        each = {step[0] for step, shape in steps if shape == Shape.WEIGHT}
         by_group = loops(rule).reads_places or bool(penalty and penalty.by_group)
-        return 8.0 * by_group + 40.0 * bool(each & ELEMENTARY)
+        return 8.0 * by_group + 40.0 * bool(self._per_weight & ELEMENTARY)
+
+    def _divisions(self) -> float:
+        """Per register of weights and update, for formulas that keep the divider busy."""
+        return 16.0 * ("sqrt" in self._per_weight) + 20.0 * bool(self.training.formula_penalty)
+
+    @cached_property
+    def _per_weight(self) -> set[str]:
+        """The method's operations on each weight."""
+        rule = self.training.method.rule
+        steps = zip(rule.program.steps, rule.shapes, strict=True)
+        return {step[0] for step, shape in steps if shape == Shape.WEIGHT}
