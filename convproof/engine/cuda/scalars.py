@@ -26,9 +26,17 @@ def _lane_numbers() -> Number:
 
 
 def _rows_of(
-    table: Floats, first: int, stride: int, last: int, tape: Buffer, run: Number
+    table: Floats,
+    columns: int,
+    first: int,
+    last: int,
+    order: Buffer,
+    stride: int,
+    tape: Buffer,
+    run: Number,
 ) -> Buffer:
-    return table[first : first + stride]
+    row = int(order[first]) if stride else first
+    return table[row * columns : (row + 1) * columns]
 
 
 def _on_tape(signal: Buffer, rows: Buffer) -> Buffer:
@@ -83,6 +91,7 @@ FUNCTIONS = {
     arithmetic.inputs_of: _itself,
     laying_out(vectors.WIDTH): _lay_out(),
     buffers.rows_from: _rows_from,
+    buffers.floats_from: _rows_from,
     buffers.lanes_from: _registers_from,
     buffers.reference: _reference,
     buffers.referent: _referent,

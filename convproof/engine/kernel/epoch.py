@@ -10,12 +10,9 @@ from convproof.base.checks import Floats
 from convproof.engine.kernel import monitor
 from convproof.engine.kernel.arithmetic import Number, anywhere, dot, where
 from convproof.engine.kernel.iteration import iterate_at
-from convproof.engine.kernel.memory import ORDER, Bench, Plan, Row, Stepping, Work
+from convproof.engine.kernel.memory import Bench, Plan, Row, Stepping, Work
+from convproof.engine.kernel.orders import draw_orders
 from convproof.engine.simd.jit import jitable
-from convproof.model import batches
-
-jitable(batches.mix)
-jitable(batches.shuffle)
 
 
 @jitable
@@ -35,23 +32,22 @@ def train_epoch(
     monitor.observe(plan, bench, zero == zero, bench.total[0], dot(g, g), zero)
     for i in range(len(w)):
         bench.base[i] = w[i]
-    for lane in range(memory.shape[1] if plan.shuffles else 0):
-        run, rows = int(memory[Row.RUN, lane]), memory[plan.offsets[ORDER] :, lane]
-        if run >= 0:
-            batches.shuffle(rows, plan.samples, work.order_seeds[run], int(memory[Row.STEP, lane]))
+    if plan.shuffles:
+        draw_orders(plan, work, memory)
+    proposal = bench.direction if rules.in_place else bench.proposal
     n, slope = s[Row.STEP] * float((plan.samples + plan.batch - 1) // plan.batch), zero
     late = (s[Row.STEP] >= plan.late) & (s[Row.RUN] >= 0.0)  # no verdict asks for earlier promises
     for first in range(0, plan.samples, plan.batch):
         evaluate(orders, memory, first)
         at = iterate_at(plan, bench, n, s[Row.LAST_LENGTH], zero)
-        length = rules.propose(bench.proposal, at)
+        length = rules.propose(proposal, at)
         if anywhere(late):
-            along = -dot(g, g) if rules.steepest else dot(g, bench.proposal)
+            along = -dot(g, g) if rules.steepest else dot(g, proposal)
             slope = where(late, slope + length * along, slope)
         for i in range(len(w)):
-            direction = -g[i] if rules.steepest else bench.proposal[i]
+            direction = -g[i] if rules.steepest else proposal[i]
             w[i] = w[i] + length * direction
-            if not rules.steepest:
+            if not rules.in_place:
                 bench.direction[i] = direction
             if rules.recalls_gradient:
                 bench.last_gradient[i] = g[i]

@@ -25,6 +25,7 @@ from convproof.engine.kernel.memory import (
     GAUGE,
     GRADIENT,
     LAST_GAUGE,
+    ORDER,
     SIGNAL,
     SLOPE,
     Bench,
@@ -32,10 +33,11 @@ from convproof.engine.kernel.memory import (
     Plan,
     Row,
 )
+from convproof.engine.kernel.orders import has_own_orders
 from convproof.engine.kernel.penalty import add_decay, add_terms
 from convproof.engine.kernel.rounding import Scale
 from convproof.engine.kernel.samples import gather, spread
-from convproof.engine.simd.buffers import rows_from
+from convproof.engine.simd.buffers import floats_from, rows_from
 from convproof.engine.simd.jit import jitable
 from convproof.engine.simd.moves import rows_of
 from convproof.engine.simd.vectors import WIDTH
@@ -77,15 +79,18 @@ def evaluate(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, first: int
     end = plan.samples if tiling.whole else min(first + plan.batch, plan.samples)
     start, step, total = begin, tile_size(signal) * WIDTH // tiling.lanes, zero
     stays = tiling.whole and end <= step and not plan.batch and anywhere(signal[weight] > 0.0)
+    order = floats_from(memory, plan.offsets[ORDER] * tiling.lanes, 0)
+    stride = tiling.lanes if plan.shuffles and not tiling.whole else 0
+    own_orders = not (tiling.whole or tiling.direct) and has_own_orders(plan, memory)
     while start < end:
         opening, squares = start == begin or alone or not tiling.whole, zero
         stop = min(start + plan.group, end) if tiling.whole and not alone else end
         sums = bench.gradient if opening else bench.partial
         while start < stop:
-            rows = rows_of(plan.table, start * columns, columns, end - start - 1, signal, zero)
+            rows = rows_of(plan.table, columns, start, end - 1, order, stride, signal, zero)
             if stays:
                 pass
-            elif alone or by_sample or (plan.shuffles and not tiling.whole):
+            elif alone or by_sample or own_orders:
                 gather(plan, memory, signal, (start, end), (columns, weight), tiling)
             else:
                 spread(rows, signal, end - start, (copied, weight), tiling.lanes)

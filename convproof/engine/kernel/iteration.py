@@ -58,14 +58,15 @@ def iterate(
     if rules.searches:
         for i in range(len(bench.memory)):
             bench.saved_memory[i] = bench.memory[i]
-    length = where(accepted, rules.propose(bench.proposal, at), plan.shrink * s[Row.LENGTH])
+    proposal = bench.direction if rules.in_place else bench.proposal
+    length = where(accepted, rules.propose(proposal, at), plan.shrink * s[Row.LENGTH])
     if rules.searches:
         for i in range(len(bench.memory)):
             bench.memory[i] = where(accepted, bench.memory[i], bench.saved_memory[i])
 
     slope, square = -gradient, gradient
     if not rules.steepest:
-        slope, square = dot(bench.gradient, bench.proposal), dot(bench.proposal, bench.proposal)
+        slope, square = dot(bench.gradient, proposal), dot(proposal, proposal)
     s[Row.LENGTH] = length
     s[Row.SLOPE] = where(accepted, slope, s[Row.SLOPE])
     s[Row.DIRECTION] = where(accepted, square, s[Row.DIRECTION])
@@ -73,10 +74,10 @@ def iterate(
         monitor.observe_direction(bench, accepted)
     for i in range(len(bench.weights)):
         base = where(accepted, bench.weights[i], bench.base[i])
-        proposal = -bench.gradient[i] if rules.steepest else bench.proposal[i]
-        direction = where(accepted, proposal, bench.direction[i])
+        proposed = -bench.gradient[i] if rules.steepest else proposal[i]
+        direction = where(accepted, proposed, bench.direction[i])
         bench.base[i], bench.weights[i] = base, base + length * direction
-        if rules.searches or not rules.steepest:
+        if not rules.in_place:
             bench.direction[i] = direction
         if rules.recalls_gradient:
             bench.last_gradient[i] = where(accepted, bench.gradient[i], bench.last_gradient[i])

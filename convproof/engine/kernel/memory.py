@@ -122,7 +122,7 @@ class Bench(NamedTuple):
     partial: Buffer  # the gradient over one group of samples; zero between groups
     proposal: Buffer  # the next direction, for the lanes that accept their step
     saved_memory: Buffer
-    order: Buffer  # of the samples in this epoch, if they are shuffled
+    order: Buffer  # of the samples in this epoch, if they are shuffled: see `orders.py`
     opening: Buffer  # the first of those above, as far as a run reads them before it writes
 
 
@@ -141,6 +141,7 @@ class Stepping(NamedTuple):
     accepts: Callable[..., Any]
     steepest: bool  # the direction is -g, so it need not be measured or remembered
     searches: bool
+    in_place: bool  # each direction is taken, and `propose` can write it over the last
     recalls_gradient: bool  # whether anything looks at the last one
 
 

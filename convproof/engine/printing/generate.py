@@ -40,6 +40,7 @@ from convproof.engine.kernel.iteration import iterate
 from convproof.engine.kernel.memory import Size, Stepping, laying_out
 from convproof.engine.simd.elementary import capped_exp, logistic
 from convproof.engine.kernel.matrices import add_panels
+from convproof.engine.kernel.orders import has_own_orders
 from convproof.engine.kernel.samples import on_tape
 from convproof.engine.kernel.single import evaluate_single
 from convproof.engine.simd.buffers import as_it_is, blank, referent, view
@@ -60,10 +61,13 @@ def entry(orders, memory, first):
     plan = referent(orders)
     net = Wiring({wiring})
     if first < 0:
-        evaluate(net, Tiling(lay_out, whole, {sweep}, True, True, False, as_it_is), plan, memory, 0)
+        evaluate(net, {whole}, plan, memory, 0)
+"""
+_OWN_ORDERS = """    elif has_own_orders(plan, memory):
+        evaluate(net, {gathered}, plan, memory, first)
 """
 _BATCH = """    else:
-        {update}(net, Tiling(lay_out, batch, {sweep}, False, {batch}), plan, memory, first)
+        {update}(net, {batch}, plan, memory, first)
 """
 _METHOD = """{source}{self.extra}
 
@@ -115,12 +119,13 @@ class Recipe:
         return hooks.memory * size if hooks else self.loops.memory(size)
 
     def module(self, layout: Arrangement) -> str:
+        searches = self.method.searches
         recalls = bool(self.hooks) or "g" in self.method.rule.reads("kept")
         return (_HEAD + _METHOD).format(
             lanes=layout.lanes,
             self=self,
             source=loops(self.method.rule, apart=layout.alone).source,
-            traits=f"{self.steepest}, {self.method.searches}, {recalls}",
+            traits=f"{self.steepest}, {searches}, {not (searches or self.hooks)}, {recalls}",
             iterate="train_epoch" if self.batches else "iterate",
             propose="hooked" if self.hooks else "propose",
             # A user's function may raise, which would leave the thread in the kernel's mode.
@@ -150,16 +155,25 @@ def network_module(network: Network, training: Training, layout: Arrangement) ->
     defaults = {key: getattr(x, "__name__", x) for key, x in Wiring._field_defaults.items()}
     defaults |= {"add_panels": "add_panels"} if layout.alone else {}
     given += [parts.fields.get(key, defaults[key]) for key in Wiring._fields[len(given) :]]
-    floats = 1 if layout.alone else f"{layout.lanes // WIDTH}*WIDTH"  # a GPU has its own WIDTH
+    batches, errs = training.batches, _reads_error(training.method)
     fresh = network.is_layered and layout.batch.pairs > 1 and not layout.alone
-    return (_HEAD + _NETWORK + _BATCH * bool(training.batches)).format(
+
+    def tiling(tape: str, direct: bool, errs: bool, fresh: bool) -> str:
+        lanes = 1 if layout.alone else f"{layout.lanes // WIDTH}*WIDTH"  # a GPU has its own WIDTH
+        join, sums = "beside" if direct else "on_tape", "blank" if fresh else "as_it_is"
+        fields = tape, lanes, direct, join, tape == "whole", errs, fresh, sums
+        return f"Tiling(lay_out, {', '.join(map(str, fields))})"
+
+    gathers = bool(layout.direct and batches and batches.shuffled)
+    return (_HEAD + _NETWORK + _OWN_ORDERS * gathers + _BATCH * bool(batches)).format(
         functions="\n\n".join([*functions, parts.source]),
         wiring=", ".join(map(str, given)),
         tiles=[tuple(layout.whole), tuple(layout.batch)],
         update="evaluate" if layout.batch.registers else "evaluate_single",
         lanes=layout.lanes,
-        batch=f"{_reads_error(training.method)}, {fresh}, {'blank' if fresh else 'as_it_is'}",
-        sweep=f"{floats}, {layout.direct}, {'beside' if layout.direct else 'on_tape'}",
+        whole=tiling("whole", layout.direct, True, False),
+        batch=tiling("batch", layout.direct, errs, fresh),
+        gathered=tiling("batch", False, errs, fresh),
     )
 
 

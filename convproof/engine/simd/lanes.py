@@ -103,17 +103,18 @@ def _intrinsic(name: str) -> Emit:
 
 
 def _lane_by_lane(name: str) -> Emit:
+    """By LLVM's own name for the function, so that a call whose value is not used is dropped."""
+
     def emit(builder: Any, *operands: Any) -> Any:
         signature = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * len(operands))
-        function = cgutils.get_or_insert_function(builder.module, signature, name)
-        cells = [
-            builder.bitcast(cgutils.alloca_once_value(builder, v), ir.DoubleType().as_pointer())
-            for v in operands
-        ]
+        function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.f64")
+        results = cgutils.alloca_once(builder, REGISTER, zfill=True)
         with cgutils.for_range(builder, _INDEX(WIDTH)) as loop:
-            places = [builder.gep(cell, [loop.index]) for cell in cells]
-            builder.store(builder.call(function, [builder.load(p) for p in places]), places[0])
-        return builder.load(builder.bitcast(cells[0], REGISTER.as_pointer()))
+            value = builder.call(
+                function, [builder.extract_element(x, loop.index) for x in operands]
+            )
+            builder.store(builder.insert_element(builder.load(results), value, loop.index), results)
+        return builder.load(results)
 
     return emit
 

@@ -86,8 +86,7 @@ def choose(name: str, load: Load, runs: int, steps: int) -> Arrangement:
 
 
 def _is_direct(load: Load) -> bool:
-    network, batches = load.network, load.training.batches
-    return network.is_layered and not network.hidden and not (batches and batches.shuffled)
+    return load.network.is_layered and not load.network.hidden
 
 
 def _is_doubled(load: Load) -> bool:

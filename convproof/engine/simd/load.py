@@ -69,7 +69,7 @@ class Load:
     def _epoch(
         self, evaluation: Callable[[int, int], float], whole: int, batch: int, scalar: float
     ) -> Cycles:
-        formulas = self.size * (scalar + self._divisions() / WIDTH)
+        formulas = self.size * (scalar + self._formulas() / WIDTH)
         update = formulas + (evaluation(self.batch, batch) if self.batch else 0.0)
         return Cycles(evaluation(self.samples, whole), self.updates * update)
 
@@ -88,9 +88,12 @@ class Load:
         by_group = loops(rule).reads_places or bool(penalty and penalty.by_group)
         return 8.0 * by_group + 40.0 * bool(self._per_weight & ELEMENTARY)
 
-    def _divisions(self) -> float:
-        """Per register of weights and update, for formulas that keep the divider busy."""
-        return 16.0 * ("sqrt" in self._per_weight) + 20.0 * bool(self.training.formula_penalty)
+    def _formulas(self) -> float:
+        """Per register of weights and update: for a direction of its own, and for the divider."""
+        own = 5.0 * (not self.training.method.rule.is_steepest) + 12.0 * (
+            "sqrt" in self._per_weight
+        )
+        return own + 20.0 * bool(self.training.formula_penalty)
 
     @cached_property
     def _per_weight(self) -> set[str]:

@@ -51,18 +51,34 @@ class _BesideModel(models.StructModel):  # type: ignore[misc]
 
 
 @intrinsic
-def rows_of(_: Any, table: Any, first: Any, stride: Any, last: Any, tape: Any, run: Any) -> Any:
-    """Row j starts at table[first + stride·min(j, last)], and serves every lane of `run`."""
+def rows_of(
+    _: Any,
+    table: Any,
+    columns: Any,
+    first: Any,
+    last: Any,
+    order: Any,
+    stride: Any,
+    tape: Any,
+    run: Any,
+) -> Any:
+    """For each place from `first` up to `last`, and then for `last` again, a row of the table.
+
+    It is row order[stride·place] or, if `stride` is 0, the place's own. It serves all of `run`.
+    """
     kind = Rows(tape.item, getattr(run, "count", 1))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        rows = [address(context, builder, table, args[0], args[1])]
-        for j in map(_INTEGER, range(1, kind.item.count // kind.copies)):
-            row = builder.select(builder.icmp_signed("<", j, args[3]), j, args[3])
-            rows.append(builder.gep(rows[0], [builder.mul(row, args[2])]))
+        rows, is_ordered = [], builder.icmp_signed("!=", args[5], _INTEGER(0))
+        for j in range(kind.item.count // kind.copies):
+            place = builder.add(args[2], _INTEGER(j))
+            place = builder.select(builder.icmp_signed("<", place, args[3]), place, args[3])
+            entry = address(context, builder, order, args[4], builder.mul(place, args[5]))
+            row = builder.select(is_ordered, builder.fptosi(builder.load(entry), _INTEGER), place)
+            rows.append(address(context, builder, table, args[0], builder.mul(row, args[1])))
         return cgutils.make_anonymous_struct(builder, rows)
 
-    return kind(table, types.intp, types.intp, types.intp, tape, run), emit
+    return kind(table, *[types.intp] * 3, order, types.intp, tape, run), emit
 
 
 @intrinsic
