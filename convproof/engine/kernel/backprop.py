@@ -158,7 +158,9 @@ def seed(net: "Wiring", signal: Buffer, slope: Buffer, zero: Number) -> Number:
     first, weight, twice = len(signal) - outputs, signal[outputs], zero
     if net.has_loss:
         at = Outputs(signal, slope, first, outputs, weight, net.fixed, per_sample(zero, signal))
-        loss, slope[outputs], slope[outputs + 1] = net.loss(at)
+        loss, steepness, rounding = net.loss(at)
+        if net.errs:
+            slope[outputs], slope[outputs + 1] = steepness, rounding
         twice = add_product(twice, loss + loss, weight)
     i = 0
     while i < outputs:
@@ -279,3 +281,4 @@ class Wiring(NamedTuple):
     by_group: bool = False
     term: Callable[..., tuple[Number, ...]] = no_term  # (x, at) -> penalty, slope, rounding
     add_panels: Callable[..., int] = no_panels  # see `matrices.py`
+    errs: bool = True  # whether anything looks at the error, and not only at its gradient

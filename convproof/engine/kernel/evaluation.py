@@ -55,8 +55,7 @@ class Tiling(NamedTuple):
     direct: bool  # see `Arrangement`
     join: Callable[..., Buffer]  # `beside` if so, and otherwise `on_tape`
     whole: bool  # all samples, and not the batch that starts at `first`
-    errs: bool  # whether anything looks at the error
-    fresh: bool  # one tile holds all, so that its gradient is stored, and not added to zeros
+    fresh: bool  # of one sample, whose gradient is stored, and not added to zeros
     sums: Callable[..., Buffer]  # `blank` if so, and otherwise `as_it_is`
 
 
@@ -101,7 +100,7 @@ def evaluate(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, first: int
             squares += net.backward(net, bench.weights, tiling.sums(sums), tape, slope, zero)
             if net.has_loss and measures:
                 _measure_loss(plan, bench, slope[weight], slope[weight + 1])
-            start += step
+            start = end if tiling.fresh else start + step
         total += squares
         for i in range(0 if opening else len(sums)):
             bench.gradient[i], sums[i] = bench.gradient[i] + sums[i], zero
@@ -112,15 +111,13 @@ def evaluate(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, first: int
         _join_lanes(plan, memory, len(bench.gradient) + 1)
         total = bench.total[0]
     share = 1.0 if tiling.whole else (end - begin) / plan.samples
-    rounding = finish(net, tiling, plan, bench, total, share)
+    rounding = finish(net, plan, bench, total, share)
     if net.has_term and tiling.whole:
         bench.gauge[2 * len(plan.scales) + _PENALTY] = rounding
 
 
 @jitable
-def finish(
-    net: Wiring, tiling: Tiling, plan: Plan, bench: Bench, twice: Number, share: float
-) -> Number:
+def finish(net: Wiring, plan: Plan, bench: Bench, twice: Number, share: float) -> Number:
     """Halve `twice` to the error, add `share` of the penalty, and give its rounding."""
     error, w, gradient = 0.5 * twice, bench.weights, bench.gradient
     if plan.penalty > 0.0:
@@ -129,7 +126,7 @@ def finish(
     if net.has_term:
         added, rounding = add_terms(net, plan.members, share, w, gradient, bench.scratch, zero)
         error = error + added
-    if tiling.errs:
+    if net.errs:
         bench.total[0] = error
     return rounding
 

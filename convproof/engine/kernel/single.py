@@ -47,7 +47,7 @@ def evaluate_single(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, fir
     _forward(net, bench.weights, signal, slope)
     twice = seed(net, signal, slope, 0.0)
     _backward(net, bench.weights, bench.gradient, signal, slope)
-    finish(net, tiling, plan, bench, twice, 1.0 / plan.samples)
+    finish(net, plan, bench, twice, 1.0 / plan.samples)
 
 
 @jitable

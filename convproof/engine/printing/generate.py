@@ -59,15 +59,14 @@ whole, batch = view{tiles[0]}, view{tiles[1]}
 
 def entry(orders, memory, first):
     plan = referent(orders)
-    net = Wiring({wiring})
     if first < 0:
-        evaluate(net, {whole}, plan, memory, 0)
+        evaluate(Wiring({wiring}, True), {whole}, plan, memory, 0)
 """
 _OWN_ORDERS = """    elif has_own_orders(plan, memory):
-        evaluate(net, {gathered}, plan, memory, first)
+        evaluate(Wiring({wiring}, {errs}), {gathered}, plan, memory, first)
 """
 _BATCH = """    else:
-        {update}(net, {batch}, plan, memory, first)
+        {update}(Wiring({wiring}, {errs}), {batch}, plan, memory, first)
 """
 _METHOD = """{source}{self.extra}
 
@@ -154,14 +153,14 @@ def network_module(network: Network, training: Training, layout: Arrangement) ->
     ]
     defaults = {key: getattr(x, "__name__", x) for key, x in Wiring._field_defaults.items()}
     defaults |= {"add_panels": "add_panels"} if layout.alone else {}
-    given += [parts.fields.get(key, defaults[key]) for key in Wiring._fields[len(given) :]]
-    batches, errs = training.batches, _reads_error(training.method)
+    given += [parts.fields.get(key, defaults[key]) for key in Wiring._fields[len(given) : -1]]
+    batches = training.batches
     fresh = network.is_layered and layout.batch.pairs > 1 and not layout.alone
 
-    def tiling(tape: str, direct: bool, errs: bool, fresh: bool) -> str:
+    def tiling(tape: str, direct: bool, fresh: bool) -> str:
         lanes = 1 if layout.alone else f"{layout.lanes // WIDTH}*WIDTH"  # a GPU has its own WIDTH
         join, sums = "beside" if direct else "on_tape", "blank" if fresh else "as_it_is"
-        fields = tape, lanes, direct, join, tape == "whole", errs, fresh, sums
+        fields = tape, lanes, direct, join, tape == "whole", fresh, sums
         return f"Tiling(lay_out, {', '.join(map(str, fields))})"
 
     gathers = bool(layout.direct and batches and batches.shuffled)
@@ -171,9 +170,10 @@ def network_module(network: Network, training: Training, layout: Arrangement) ->
         tiles=[tuple(layout.whole), tuple(layout.batch)],
         update="evaluate" if layout.batch.registers else "evaluate_single",
         lanes=layout.lanes,
-        whole=tiling("whole", layout.direct, True, False),
-        batch=tiling("batch", layout.direct, errs, fresh),
-        gathered=tiling("batch", False, errs, fresh),
+        errs=_reads_error(training.method),
+        whole=tiling("whole", layout.direct, False),
+        batch=tiling("batch", layout.direct, fresh),
+        gathered=tiling("batch", False, fresh),
     )
 
 
