@@ -1,9 +1,11 @@
 """From the kernel's raw record to a table with named verdicts, one row per run."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
 
 from convproof.base.checks import Floats
 from convproof.engine.kernel.memory import Row, Size, Stop
@@ -74,7 +76,20 @@ def tabulate(job: Job, record: Record) -> pd.DataFrame:
     if job.target > -np.inf:
         columns["target_step"] = _count(s[Row.TARGET_STEP])
         columns["target_evaluations"] = _count(s[Row.TARGET_SPENT])
-    return pd.DataFrame(columns, copy=False)
+    return _frame(columns)
+
+
+def _frame(columns: dict[str, Any]) -> pd.DataFrame:
+    """Of arrays as they are. The checks of `pd.DataFrame` would take longer than a small run."""
+    arrays = (x[np.newaxis] if isinstance(x, np.ndarray) else x for x in columns.values())
+    blocks = list(zip(arrays, np.arange(len(columns))[:, np.newaxis], strict=True))
+    rows = pd.RangeIndex(len(columns["eta"]))
+    return create_dataframe_from_blocks(blocks, rows, _names(*columns).view())
+
+
+@cache
+def _names(*names: str) -> "pd.Index[str]":
+    return pd.Index(names)
 
 
 def tabulate_history(record: Record) -> pd.DataFrame:

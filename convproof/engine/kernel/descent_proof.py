@@ -7,6 +7,7 @@ it. It is worked out for all weights within 1 of a point, and used until the run
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -31,10 +32,14 @@ _LIMIT, _SLOPE, _MOST, _CENTRE, _OWN, _GROWTH = range(len(Accuracy._fields))
 
 def accuracies(network: Network, data: Dataset, training: Training) -> Floats:
     """A row of `Accuracy` for each layer; none if nothing is proved of such runs."""
+    is_bounded = training.loss.is_squared or np.abs(data.targets).max() <= 1
+    return _accuracies(network, training)[: None if is_bounded else 0].copy()
+
+
+@lru_cache(maxsize=64)
+def _accuracies(network: Network, training: Training) -> Floats:
     covered = _SQUARED.covers(network, training) or (
-        _CROSS_ENTROPY.covers(network, training)
-        and not network.is_complex
-        and np.abs(data.targets).max() <= 1
+        _CROSS_ENTROPY.covers(network, training) and not network.is_complex
     )
     layers = [network.activation] * len(network.hidden) + [network.output_activation]
     rows = [accuracy(activation) for activation in layers] if covered else []

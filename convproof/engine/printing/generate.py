@@ -135,6 +135,7 @@ class Recipe:
 _register = cache(jitable)
 
 
+@lru_cache(maxsize=64)
 def network_module(network: Network, training: Training, layout: Arrangement) -> str:
     """The module that evaluates networks of this kind and these activations, of any size."""
     parts, roles = parts_of(network, training), [network.activation, network.output_activation]

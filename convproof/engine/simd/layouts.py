@@ -7,6 +7,7 @@ decides only between arrangements that give the same bits.
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from convproof.engine.kernel import matrices
@@ -66,6 +67,7 @@ def fault(name: str, network: Network) -> str:
     return ""
 
 
+@lru_cache(maxsize=64)
 def choose(name: str, load: Load, runs: int, steps: int) -> Arrangement:
     """`runs` are those of one thread."""
     if name == "matrices" or (name == "auto" and _prefers_matrices(load)):
