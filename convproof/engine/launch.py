@@ -102,7 +102,13 @@ class Job:
         plan = plan_for(self, layout)
         plan.scales[:, Scale.MEASURED] = 1
         plan = plan._replace(
-            steps=0.0, late=0.0, every=0, measures=True, penalty=0.0, members=plan.members[:0]
+            steps=0.0,
+            few=0,
+            late=0.0,
+            every=0,
+            measures=True,
+            penalty=0.0,
+            members=plan.members[:0],
         )
         found = self._launch(layout, plan, work_for(plan, weights, np.ones(len(weights))), SILENT)
         slopes = found.gauge[1 : 2 * len(plan.scales) : 2]

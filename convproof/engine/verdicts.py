@@ -84,7 +84,8 @@ def _frame(columns: dict[str, Any]) -> pd.DataFrame:
     arrays = (x[np.newaxis] if isinstance(x, np.ndarray) else x for x in columns.values())
     blocks = list(zip(arrays, np.arange(len(columns))[:, np.newaxis], strict=True))
     rows = pd.RangeIndex(len(columns["eta"]))
-    return create_dataframe_from_blocks(blocks, rows, _names(*columns).view())
+    frame: pd.DataFrame = create_dataframe_from_blocks(blocks, rows, _names(*columns).view())
+    return frame
 
 
 @cache

@@ -62,6 +62,36 @@ def test_a_shuffled_run_does_not_depend_on_threads_lanes_or_neighbours():
         pd.testing.assert_frame_equal(alone.table, expected, check_exact=True)
 
 
+@pytest.mark.parametrize(("layers", "size"), [((3, 4, 3), 1), ((3, 3), 8)])
+def test_sharing_an_order_and_borrowing_idle_lanes_change_no_bit(layers, size):
+    """Runs that stop leave few on the lanes. One of another seed keeps them from sharing."""
+    net, rng = cp.Network(layers, "real", "tanh", "identity", True), np.random.default_rng(0)
+    data = cp.Dataset(rng.normal(size=(141, 3)), np.eye(3)[np.arange(141) % 3])
+    training = cp.Training(loss="cross-entropy", batches={"size": size, "order": "shuffled"})
+    starts, rates = net.initial_weights(range(8)), np.geomspace(1e-3, 3, 8)
+
+    def train(last_seed, layout):
+        options = {"order_seed": [5] * 7 + [last_seed], "layout": layout, "threads": 1}
+        runs = cp.train(
+            net, data, training, eta=rates, weights=starts, epochs=40, stop="rise", **options
+        )
+        return runs.weights[:7], runs.table[:7]
+
+    weights, table = train(6, "networks")
+    assert table["steps"].nunique() > 2
+    for layout in ("networks", "samples", "auto"):
+        shared = train(5, layout)
+        np.testing.assert_array_equal(shared[0], weights)
+        pd.testing.assert_frame_equal(shared[1], table, check_exact=True)
+    expected, oracle = starts[0], naive_parts.Layered(net)
+    for epoch in range(table["steps"][0]):
+        order = naive_parts.order(141, 5, epoch)
+        for rows in (order[i : i + size] for i in range(0, 141, size)):
+            given = naive_parts.cross_entropy, expected, data.inputs[rows], data.targets[rows]
+            expected = expected - rates[0] * oracle.loss_and_gradient(*given)[1]
+    np.testing.assert_allclose(weights[0], expected, rtol=0, atol=1e-12)
+
+
 def test_every_order_is_as_likely_over_seeds_and_over_epochs():
     shuffled = Batches(1, True)
     for draws in ([(s, 0) for s in range(12_000)], [(5, e) for e in range(12_000)]):

@@ -168,6 +168,17 @@ def test_history_keeps_every_so_many_steps_and_the_last():
     )
 
 
+def test_the_table_is_an_ordinary_one_and_the_callers_own():
+    def table():
+        return cp.train(XOR_NET, XOR, eta=[0.1, 9.0], weights=[0.3j] * XOR_NET.size, steps=9).table
+
+    first = table()
+    plain = pd.DataFrame({name: first[name].array for name in list(first)})
+    pd.testing.assert_frame_equal(first, plain, check_exact=True)
+    first.columns.name, first.loc[0, "eta"], first["more"] = "changed", 5.0, 1
+    pd.testing.assert_frame_equal(table(), plain, check_exact=True)
+
+
 def test_no_steps_and_the_callers_arrays():
     starts = XOR_NET.initial_weights(range(3))
     starts.flags.writeable = False

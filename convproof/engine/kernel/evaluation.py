@@ -1,8 +1,8 @@
 """The error and gradient over all samples or a batch, tile by tile.
 
 With a network on each lane, the samples are cut into at most WIDTH groups. Each group is summed in
-order, and then the groups are. That order is the same if all lanes hold one network and take a
-group each. So a run's result does not depend on which of the two it gets.
+order, and then the groups are. That order is the same if one network has all lanes, for a group
+each: see `lending.py`. So a run's result does not depend on which of the two it gets.
 """
 
 from collections.abc import Callable
@@ -21,10 +21,8 @@ from convproof.engine.kernel.arithmetic import (
     zero_like,
 )
 from convproof.engine.kernel.backprop import Wiring, first_input
+from convproof.engine.kernel.lending import are_few, join_lanes, lend_lanes
 from convproof.engine.kernel.memory import (
-    GAUGE,
-    GRADIENT,
-    LAST_GAUGE,
     ORDER,
     SIGNAL,
     SLOPE,
@@ -37,12 +35,11 @@ from convproof.engine.kernel.orders import has_own_orders
 from convproof.engine.kernel.penalty import add_decay, add_terms
 from convproof.engine.kernel.rounding import Scale
 from convproof.engine.kernel.samples import gather, spread
-from convproof.engine.simd.buffers import floats_from, rows_from
+from convproof.engine.simd.buffers import floats_from
 from convproof.engine.simd.jit import jitable
 from convproof.engine.simd.moves import rows_of
 from convproof.engine.simd.vectors import WIDTH
 
-_STUCK = Row.STUCK.value
 _STEEPNESS, _LOSS, _PENALTY = Gauge.STEEPNESS.value, Gauge.LOSS.value, Gauge.PENALTY.value
 
 
@@ -68,7 +65,12 @@ def evaluate(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, first: int
     zero, weight = zero_like(bench.total[0]), first_input(net.layers, net.parts) - 1
     columns = weight + 1 + net.parts * net.layers[0]
     copied = weight + 1 if tiling.direct else columns
-    alone, by_sample = tiling.lanes < WIDTH, tiling.whole and plan.by_sample
+    alone, lends = (
+        tiling.lanes < WIDTH,
+        tiling.whole and tiling.lanes == WIDTH and not tiling.direct,
+    )
+    by_sample = lends and are_few(plan, memory)
+    own_orders = not (tiling.whole or tiling.direct) and has_own_orders(plan, memory)
     measures = tiling.whole and plan.measures  # a batch leaves the gauges as all samples set them
     for i in range(len(bench.gauge) if measures else 0):
         bench.gauge[i] = zero
@@ -76,13 +78,20 @@ def evaluate(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, first: int
         bench.gradient[i] = zero
     begin = 0 if tiling.whole else first
     end = plan.samples if tiling.whole else min(first + plan.batch, plan.samples)
-    start, step, total = begin, tile_size(signal) * WIDTH // tiling.lanes, zero
+    start, step, total, lane = begin, tile_size(signal) * WIDTH // tiling.lanes, zero, -1
     stays = tiling.whole and end <= step and not plan.batch and anywhere(signal[weight] > 0.0)
-    order = floats_from(memory, plan.offsets[ORDER] * tiling.lanes, 0)
+    order = floats_from(
+        memory, plan.offsets[ORDER] * tiling.lanes, plan.lengths[ORDER] * tiling.lanes
+    )
     stride = tiling.lanes if plan.shuffles and not tiling.whole else 0
-    own_orders = not (tiling.whole or tiling.direct) and has_own_orders(plan, memory)
-    while start < end:
-        opening, squares = start == begin or alone or not tiling.whole, zero
+    w, gauge = (bench.proposal, bench.partial_gauge) if by_sample else (bench.weights, bench.gauge)
+    while start < end:  # over the groups or, by sample, over the runs
+        if by_sample:
+            lane = lend_lanes(plan, bench, memory, lane)
+            if lane < 0:
+                total = bench.total[0]
+                break
+        opening, squares = not by_sample and (start == begin or alone or not tiling.whole), zero
         stop = min(start + plan.group, end) if tiling.whole and not alone else end
         sums = bench.gradient if opening else bench.partial
         while start < stop:
@@ -94,22 +103,20 @@ def evaluate(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, first: int
             else:
                 spread(rows, signal, end - start, (copied, weight), tiling.lanes)
             tape = tiling.join(signal, rows)
-            net.forward(net, bench.weights, tape, slope, zero)
+            net.forward(net, w, tape, slope, zero)
             if measures:
-                _measure(plan, bench, signal, slope, columns, net.parts)
-            squares += net.backward(net, bench.weights, tiling.sums(sums), tape, slope, zero)
+                _measure(plan, bench, gauge, signal, slope, columns, net.parts)
+            squares += net.backward(net, w, tiling.sums(sums), tape, slope, zero)
             if net.has_loss and measures:
-                _measure_loss(plan, bench, slope[weight], slope[weight + 1])
+                _measure_loss(plan, gauge, slope[weight], slope[weight + 1])
             start = end if tiling.fresh else start + step
-        total += squares
-        for i in range(0 if opening else len(sums)):
-            bench.gradient[i], sums[i] = bench.gradient[i] + sums[i], zero
         if by_sample:
-            break
-    if by_sample:
-        bench.total[0] = total
-        _join_lanes(plan, memory, len(bench.gradient) + 1)
-        total = bench.total[0]
+            join_lanes(plan, bench, memory, lane, squares)
+            start = begin
+        else:
+            total += squares
+            for i in range(0 if opening else len(bench.gradient)):
+                bench.gradient[i], sums[i] = bench.gradient[i] + sums[i], zero
     share = 1.0 if tiling.whole else (end - begin) / plan.samples
     rounding = finish(net, plan, bench, total, share)
     if net.has_term and tiling.whole:
@@ -133,7 +140,7 @@ def finish(net: Wiring, plan: Plan, bench: Bench, twice: Number, share: float) -
 
 @jitable
 def _measure(
-    plan: Plan, bench: Bench, signal: Buffer, slope: Buffer, first: int, span: int
+    plan: Plan, bench: Bench, gauge: Buffer, signal: Buffer, slope: Buffer, first: int, span: int
 ) -> None:
     """Raise the gauges to what is on the tape, and note residuals that a flat output cannot cut.
 
@@ -141,7 +148,7 @@ def _measure(
     """
     depth = len(plan.scales)
     if not depth:  # a formula model
-        bench.gauge[Gauge.OUTPUT] = raise_peak(bench.gauge[Gauge.OUTPUT], slope[0])
+        gauge[Gauge.OUTPUT] = raise_peak(gauge[Gauge.OUTPUT], slope[0])
     for layer in range(depth):
         end = first + span * plan.layers[layer + 1]
         if plan.scales[layer, Scale.MEASURED]:
@@ -149,8 +156,8 @@ def _measure(
             for unit in range(first, end):
                 largest = maximum(abs(signal[unit]), largest)
                 steepest = maximum(abs(slope[unit]), steepest)
-            bench.gauge[2 * layer] = raise_peak(bench.gauge[2 * layer], largest)
-            bench.gauge[2 * layer + 1] = raise_peak(bench.gauge[2 * layer + 1], steepest)
+            gauge[2 * layer] = raise_peak(gauge[2 * layer], largest)
+            gauge[2 * layer + 1] = raise_peak(gauge[2 * layer + 1], steepest)
         if layer == depth - 1 and plan.steps == 0:
             for unit in range(first, end):
                 flat = abs(slope[unit]) < plan.scales[layer, Scale.FLAT]
@@ -160,31 +167,7 @@ def _measure(
 
 
 @jitable
-def _measure_loss(plan: Plan, bench: Bench, steepness: Number, rounding: Number) -> None:
-    gauge, first = bench.gauge, 2 * len(plan.scales)
+def _measure_loss(plan: Plan, gauge: Buffer, steepness: Number, rounding: Number) -> None:
+    first = 2 * len(plan.scales)
     gauge[first + _STEEPNESS] = raise_peak(gauge[first + _STEEPNESS], steepness)
     gauge[first + _LOSS] = raise_peak(gauge[first + _LOSS], rounding)
-
-
-@jitable
-def _join_lanes(plan: Plan, memory: Floats, rows: int) -> None:
-    """Give every lane the sums and the peaks over all lanes."""
-    flat = memory[plan.offsets[GRADIENT] :]
-    everywhere = rows_from(memory, 0, len(memory))
-    for row in range(rows):
-        total = flat[row, 0]
-        for lane in range(1, WIDTH):
-            total += flat[row, lane]
-        everywhere[plan.offsets[GRADIENT] + row] = total
-    if plan.measures:
-        for row in range(plan.offsets[GAUGE], plan.offsets[LAST_GAUGE]):
-            everywhere[row] = _largest(memory, row)
-        everywhere[_STUCK] = _largest(memory, _STUCK)
-
-
-@jitable
-def _largest(memory: Floats, row: int) -> float:
-    peak = 0.0
-    for lane in range(WIDTH):
-        peak = max(peak, memory[row, lane])
-    return peak

@@ -48,69 +48,64 @@ def advance(
 ) -> int:
     """Make up to `budget` iterations, and return how many. All state stays in the arguments.
 
-    Returns early when a lane is idle and the caller has more runs, or when few runs are left.
+    Returns early when a lane is idle and the caller has more runs, or when no run is left.
     """
     zero = zero_like(bench.total[0])
-    stride = memory.shape[1] if plan.by_sample else 1  # lanes per run
     orders, ended = reference(plan), True
     for made in range(budget):
-        if ended and not _refill(plan, bench, work, memory, cursor, stride):
+        if ended and not _refill(plan, bench, work, memory, cursor):
             return made
         evaluate(orders, memory, -1)
         rules.iterate(evaluate, orders, rules, plan, bench, work, memory, zero)
         if plan.every > 0:
-            _record(plan, work, memory, stride)
+            _record(plan, work, memory)
         if plan.skips and made % _LOOK_EVERY == 0:
             skip_repeats(plan, bench)
         ended = anywhere((bench.state[Row.STOP] > 0.0) & (bench.state[Row.RUN] >= 0.0))
         if ended:
             monitor.conclude(plan, bench, zero)
-            _collect(plan, work, memory, cursor, stride)
+            _collect(plan, work, memory, cursor)
     return budget
 
 
 @jitable
-def _refill(
-    plan: Plan, bench: Bench, work: Work, memory: Floats, cursor: Integers, stride: int
-) -> bool:
+def _refill(plan: Plan, bench: Bench, work: Work, memory: Floats, cursor: Integers) -> bool:
     """Start runs on the idle lanes, and say whether to go on."""
     idle = bench.state[Row.RUN] < 0.0
     for row in range(len(bench.opening)):
         bench.opening[row] = where(idle, work.blank[row], bench.opening[row])
-    for first in range(0, memory.shape[1], stride):
-        if memory[Row.RUN, first] >= 0.0:
+    for lane in range(memory.shape[1]):
+        if memory[Row.RUN, lane] >= 0.0:
             continue
         run = cursor[Cursor.NEXT]
         if run == cursor[Cursor.END]:
-            return bool(cursor[Cursor.BUSY] > plan.few and not cursor[Cursor.MORE])
-        for lane in range(first, first + stride):
-            for i in range(work.starts.shape[1]):
-                memory[plan.offsets[WEIGHTS] + i, lane] = work.starts[run, i]
-            memory[Row.RUN, lane], memory[Row.ETA, lane] = run, work.eta[run]
+            return bool(cursor[Cursor.BUSY] > 0 and not cursor[Cursor.MORE])
+        for i in range(work.starts.shape[1]):
+            memory[plan.offsets[WEIGHTS] + i, lane] = work.starts[run, i]
+        memory[Row.RUN, lane], memory[Row.ETA, lane] = run, work.eta[run]
         cursor[Cursor.NEXT] += 1
         cursor[Cursor.BUSY] += 1
     return True
 
 
 @jitable
-def _collect(plan: Plan, work: Work, memory: Floats, cursor: Integers, stride: int) -> None:
-    for lane in range(0, memory.shape[1], stride):
+def _collect(plan: Plan, work: Work, memory: Floats, cursor: Integers) -> None:
+    for lane in range(memory.shape[1]):
         run = int(memory[Row.RUN, lane])
         if run >= 0 and memory[Row.STOP, lane] > 0.0:
             for row in range(plan.offsets[LAST_GAUGE]):
                 work.results[row, run] = memory[row, lane]
             for i in range(work.finals.shape[1]):
                 work.finals[run, i] = memory[plan.offsets[BASE] + i, lane]
-            for copy in range(lane, lane + stride):
-                memory[Row.RUN, copy] = -1.0
+            memory[Row.RUN, lane] = -1.0
             cursor[Cursor.BUSY] -= 1
             cursor[Cursor.FINISHED] += 1
 
 
 @jitable
-def _record(plan: Plan, work: Work, memory: Floats, stride: int) -> None:
+def _record(plan: Plan, work: Work, memory: Floats) -> None:
     """Write over the next point of the history until it is due, so that the last step stays."""
-    for lane in range(0, memory.shape[1], stride):
+    for lane in range(memory.shape[1]):
         run = int(memory[Row.RUN, lane])
         if run >= 0:
             point = (int(memory[Row.STEP, lane]) + plan.every - 1) // plan.every

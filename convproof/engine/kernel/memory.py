@@ -119,8 +119,9 @@ class Bench(NamedTuple):
     anchor: Buffer  # the point at which the last tenth began
     gradient: Buffer
     total: Buffer  # one row: the error. It follows `gradient`, so that one loop sums both.
-    partial: Buffer  # the gradient over one group of samples; zero between groups
-    proposal: Buffer  # the next direction, for the lanes that accept their step
+    partial: Buffer  # those two over one group of samples; zero between groups
+    partial_gauge: Buffer
+    proposal: Buffer  # the next direction, for the lanes that accept their step; free meanwhile
     saved_memory: Buffer
     order: Buffer  # of the samples in this epoch, if they are shuffled: see `orders.py`
     opening: Buffer  # the first of those above, as far as a run reads them before it writes
@@ -130,6 +131,7 @@ GAUGE, LAST_GAUGE, SCRATCH, WEIGHTS, BASE, GRADIENT, ORDER, OPENING = map(
     Bench._fields.index,
     ("gauge", "last_gauge", "scratch", "weights", "base", "gradient", "order", "opening"),
 )
+PARTIAL, PARTIAL_GAUGE = map(Bench._fields.index, ("partial", "partial_gauge"))
 SIGNAL, SLOPE = OPENING + 1, OPENING + 2  # the tape follows the bench
 
 
@@ -159,8 +161,7 @@ class Plan(NamedTuple):
     table: Floats  # see `samples.py`
     samples: int
     group: int  # samples that are summed in order; see `evaluation.py`
-    by_sample: bool  # all lanes hold one network, and each lane one group of samples
-    few: int  # the caller takes over when no more runs than these are left
+    few: int  # up to so many runs borrow the other lanes; see `lending.py`
     lanes: int  # floats in a row of the memory: see `Arrangement`
     batch: int
     shuffles: bool
@@ -217,7 +218,11 @@ def arrange(
     rows["peaks"] = rows["prefix"] = rows["sizes"] = Size.INNER + max(depth - 2, 0)
     rows["total"], rows["opening"] = 1, 0
     rows |= given
-    for copy, original in ("last_gauge", "gauge"), ("saved_memory", "memory"):
+    for copy, original in (
+        ("last_gauge", "gauge"),
+        ("partial_gauge", "gauge"),
+        ("saved_memory", "memory"),
+    ):
         rows[copy] = rows[original]
     lengths = np.array([*rows.values(), tape, tape], np.int64)
     room = lengths + -lengths % max(WIDTH // lanes, 1)  # so that each buffer starts a register

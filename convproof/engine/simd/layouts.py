@@ -42,8 +42,7 @@ class Arrangement:
     batch: Tile
     direct: bool = False  # the only layer reads its inputs from the table, with no copy
     group: int = 2**62  # samples that are summed in order; by default all
-    by_sample: bool = False
-    few: int = 0  # so many last runs are quicker one at a time, by sample
+    few: int = 0  # so many runs are quicker one at a time, on all lanes
 
     @property
     def alone(self) -> bool:
@@ -76,9 +75,9 @@ def choose(name: str, load: Load, runs: int, steps: int) -> Arrangement:
     # A brief call takes the kernel that sweeps take, so that one compilation serves both.
     work = (steps + 1) * passes * (load.samples + 4 * load.updates) * (load.size + 50)
     is_brief = _is_doubled(load) and work < _BRIEF
-    few = math.ceil(1 / _share_by_sample(layout, load)) - 1 if name == "auto" else 0
+    few = {"samples": WIDTH, "networks": 0}.get(name, math.ceil(1 / _share(layout, load)) - 1)
     if name == "samples" or (runs <= few and not is_brief):
-        return replace(layout, direct=False, by_sample=True)
+        return replace(layout, direct=False, few=few)
     if is_brief or (_is_doubled(load) and 5 * fit(runs, 2 * WIDTH) <= 3 * passes):
         whole, batch = (
             tile._replace(registers=2 * tile[0]) for tile in (layout.whole, layout.batch)
@@ -121,12 +120,10 @@ def _alone(load: Load) -> Arrangement:
     return Arrangement(1, tile(load.samples), batch)
 
 
-def _share_by_sample(layout: Arrangement, load: Load) -> float:
-    """The time of one run whose samples fill the lanes, over that of WIDTH runs."""
+def _share(layout: Arrangement, load: Load) -> float:
+    """The time of a pass in which one run has all lanes, over that of one for WIDTH runs."""
     size = layout.whole.registers  # joining the lanes costs about two tiles
-    share = (layout.group / size + 2) / fit(load.samples, size)
-    cycles = load.on_lanes(size, layout.batch.registers)
-    return (share * cycles.whole + cycles.updates) / sum(cycles)
+    return (layout.group / size * load.gathering() + 2) / fit(load.samples, size)
 
 
 def _prefers_matrices(load: Load) -> bool:
@@ -134,7 +131,7 @@ def _prefers_matrices(load: Load) -> bool:
     if not load.network.is_layered:
         return False
     lanes, own, waiting = _on_lanes(load), _alone(load), _WAITING * load.updates
-    many = sum(load.on_lanes(lanes.whole.registers, lanes.batch.registers))
+    whole, updates = load.on_lanes(lanes.whole.registers, lanes.batch.registers)
     alone = sum(load.alone(own.whole.registers, own.batch.registers))
-    one = many * WIDTH * min(_share_by_sample(lanes, load), 1.0)
+    many, one = whole + updates, WIDTH * (whole * min(_share(lanes, load), 1.0) + updates)
     return bool(alone / many < max((one + waiting) / (alone + waiting) / _FOR_SWEEPS, 1.0))

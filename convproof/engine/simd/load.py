@@ -15,6 +15,8 @@ from convproof.formula.rule import Shape
 from convproof.model.network import Network
 from convproof.model.training import Training
 
+_ON_LANES = 0.63, 11, 1.8, 11  # see `_sample`
+
 
 def fit(count: int, size: int) -> int:
     """The pieces of `size` that `count` items need."""
@@ -46,7 +48,7 @@ class Load:
 
     def on_lanes(self, whole: int, batch: int) -> Cycles:
         """With a network on every lane, and tiles of so many registers."""
-        rows, sample = self.size / WIDTH, self._sample(0.63, 11, 1.8, 11)
+        rows, sample = self.size / WIDTH, self._sample(*_ON_LANES)
         uncached = 0.9 * (self.size > 2000) + 3.2 * (self.size > 6000)
 
         def evaluation(samples: int, tile: int) -> float:
@@ -65,6 +67,10 @@ class Load:
             return fit(samples, tile * WIDTH) * each + 190
 
         return self._epoch(evaluation, whole, batch, self._scalar())
+
+    def gathering(self) -> float:
+        """By how much a sample takes longer if each lane loads its own."""
+        return 1 + self._sample(0, 0, 3, 0) / self._sample(*_ON_LANES)
 
     def _epoch(
         self, evaluation: Callable[[int, int], float], whole: int, batch: int, scalar: float

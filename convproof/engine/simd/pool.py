@@ -10,11 +10,11 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
 import numpy as np
 
-from convproof.base.checks import Floats
 from convproof.base.progress import Progress
 from convproof.engine.kernel.feeder import Cursor
 from convproof.engine.kernel.memory import Plan, Row, Work
 from convproof.engine.simd.buffers import aligned_zeros
+from convproof.engine.simd.load import fit
 
 _SLICE = 0.02  # seconds in a kernel between looks at the outside world
 
@@ -27,23 +27,11 @@ class Worker:
         self.memory = aligned_zeros(int(plan.offsets[-1]), plan.lanes)
         self.memory[Row.RUN] = -1.0
         self.cursor = np.zeros(len(Cursor), np.int64)
-        self.waiting: list[Floats] = []  # the memory of runs that have left their lanes
-
-    def spread_out(self) -> None:
-        """Let the last few runs have all lanes in turn, which gives them the same bits."""
-        if 0 < self.cursor[Cursor.BUSY] <= self.plan.few:
-            self.waiting = list(self.memory.T[self.memory[Row.RUN] >= 0])
-            self.plan = self.plan._replace(by_sample=True, few=0)
-            self.cursor[Cursor.BUSY] = 0
-        if self.waiting and not self.cursor[Cursor.BUSY]:
-            self.memory.T[:] = self.waiting.pop()
-            self.cursor[Cursor.BUSY] = 1
 
     def done(self) -> float:
         """Runs finished, with the share made of those under way."""
-        state = self.memory[: len(Row), : 1 if self.plan.by_sample else None]
+        state = self.memory[: len(Row)]
         made = np.maximum(state[Row.STEP], 0.0) @ (state[Row.RUN] >= 0)
-        made += sum(max(run[Row.STEP], 0.0) for run in self.waiting)
         return float(self.cursor[Cursor.FINISHED] + made / max(self.plan.steps, 1))
 
 
@@ -55,8 +43,8 @@ class Pool:
     ) -> None:
         self.kernel, self.plan, self.work, self.progress = kernel, plan, work, progress
         self.runs, self.claimed = len(work.eta), 0
-        self.block = 1 if plan.by_sample else plan.lanes
-        self.workers = [Worker(plan) for _ in range(min(threads, -(-self.runs // self.block)))]
+        self.block = each if (each := fit(self.runs, threads)) <= plan.few else plan.lanes
+        self.workers = [Worker(plan) for _ in range(min(threads, fit(self.runs, self.block)))]
         self.lock, self.cancelled = threading.Lock(), False
 
     def run(self) -> None:
@@ -80,14 +68,13 @@ class Pool:
         # A low guess at the iterations in a slice, until one has been timed.
         budget = 1 + 8_000_000 // ((plan.samples + 3) * (self.work.starts.shape[1] + 100))
         while not self.cancelled:
-            if cursor[Cursor.NEXT] == cursor[Cursor.END]:
+            wants = cursor[Cursor.MORE] or not cursor[Cursor.BUSY]
+            if wants and cursor[Cursor.NEXT] == cursor[Cursor.END]:
                 self._claim(worker, blocks=int(budget // (plan.steps + 2)))
-            if cursor[Cursor.NEXT] == cursor[Cursor.END]:
-                worker.spread_out()
-                if not cursor[Cursor.BUSY]:
-                    return
+            if cursor[Cursor.NEXT] == cursor[Cursor.END] and not cursor[Cursor.BUSY]:
+                return
             began = time.perf_counter()
-            made = self.kernel(worker.plan, self.work, worker.memory, cursor, budget)
+            made = self.kernel(plan, self.work, worker.memory, cursor, budget)
             elapsed = max(time.perf_counter() - began, 1e-6)
             budget = 1 + int(min(made * _SLICE / elapsed, 4 * budget)) if made else budget
             if worker is self.workers[0]:
@@ -98,7 +85,8 @@ class Pool:
             share = (self.runs - self.claimed) // (self.block * len(self.workers))
             count = self.block * max(1, min(blocks, share))
             start, self.claimed = self.claimed, min(self.claimed + count, self.runs)
-            worker.cursor[: Cursor.BUSY] = start, self.claimed, self.claimed < self.runs
+            more = self.claimed < self.runs and self.block == self.plan.lanes
+            worker.cursor[: Cursor.BUSY] = start, self.claimed, more
 
     def _report(self) -> None:
         self.progress.update(sum(worker.done() for worker in self.workers), self.runs)
