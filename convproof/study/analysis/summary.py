@@ -1,7 +1,7 @@
 """Fold a setting's pages into one row per rate and one row per start."""
 
-import math
 from collections.abc import Sequence
+from typing import Final
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,21 @@ from convproof.study.file.spec import Setting
 
 CONFIDENCE = 0.95
 NEGLIGIBLE = 1e-9  # of a run's first error
+_METHOD: Final = "inverted_cdf"
 _QUANTILES = {"low": 0.05, "median": 0.5, "high": 0.95}
 
 
 def quantile(values: Floats, share: float = 0.5) -> float:
     """One of the values, so that infinities and grid points stay what they are. NaN is left out."""
     known = values[~np.isnan(values)]
-    place = max(0, math.ceil(share * len(known)) - 1)
-    return float(np.partition(known, place)[place]) if len(known) else np.nan
+    return float(np.quantile(known, share, method=_METHOD)) if len(known) else np.nan
+
+
+def _of_rows(values: Floats, share: float) -> Floats:
+    """`quantile` of each row."""
+    if np.isnan(values).any():
+        return np.array([quantile(row, share) for row in values])
+    return np.asarray(np.quantile(values, share, axis=1, method=_METHOD))
 
 
 def interval(successes: Numbers, trials: int) -> tuple[Floats, Floats]:
@@ -66,7 +73,7 @@ class Tally:
         columns |= self.counts | {"decay_holds_low": low, "decay_holds_high": high}
         for name, values in self.samples.items():
             for part in _QUANTILES if name.endswith("_end") else ["median"]:
-                columns[f"{name}_{part}"] = [quantile(row, _QUANTILES[part]) for row in values]
+                columns[f"{name}_{part}"] = _of_rows(values, _QUANTILES[part])
         return pd.DataFrame(columns)
 
     def starts(self) -> pd.DataFrame:
