@@ -27,6 +27,7 @@ from convproof.engine.simd import cache, layouts
 from convproof.engine.simd.layouts import Arrangement
 from convproof.engine.simd.load import Load, fit
 from convproof.engine.simd.pool import Pool, Worker
+from convproof.engine.simd.references import Reference
 from convproof.model.dataset import Dataset
 from convproof.model.network import Network
 from convproof.model.training import Training
@@ -200,7 +201,7 @@ def _signatures(plan: Plan, work: Work) -> list[Any]:
     """The argument types of the two kernels, which are the same for every call."""
     if not _SIGNATURES:
         memory, cursor = types.float64[:, ::1], types.int64[::1]
-        evaluates = types.CPointer(typeof(plan)), memory, types.intp
+        evaluates = Reference(typeof(plan)), memory, types.intp
         function = types.FunctionType(types.none(*evaluates))
         advances = function, typeof(plan), typeof(work), memory, cursor, types.intp
         _SIGNATURES[:] = evaluates, advances

@@ -12,7 +12,7 @@ from convproof.base.checks import Floats
 from convproof.engine.kernel import arithmetic, samples
 from convproof.engine.kernel.arithmetic import Buffer, Number
 from convproof.engine.kernel.memory import Bench, laying_out
-from convproof.engine.simd import buffers, lanes, moves, underflow, vectors
+from convproof.engine.simd import buffers, lanes, moves, references, underflow, vectors
 
 CONSTANTS = {"WIDTH": 1}
 
@@ -63,14 +63,6 @@ def _itself(buffer: Buffer) -> Buffer:
     return buffer
 
 
-def _referent(pointer: tuple[Any]) -> Any:
-    return pointer[0]
-
-
-def _reference(value: Any) -> tuple[Any]:
-    return (value,)
-
-
 def _same_mode(mode: int = 0) -> int:
     """A GPU is not slowed by subnormal numbers."""
     return mode
@@ -93,8 +85,7 @@ FUNCTIONS = {
     buffers.rows_from: _rows_from,
     buffers.floats_from: _rows_from,
     buffers.lanes_from: _registers_from,
-    buffers.reference: _reference,
-    buffers.referent: _referent,
+    references.reference: _itself,
     lanes.lane_numbers: _lane_numbers,
     moves.rows_of: _rows_of,
     samples.on_tape: _on_tape,

@@ -38,6 +38,7 @@ from convproof.engine.kernel.samples import gather, spread
 from convproof.engine.simd.buffers import floats_from
 from convproof.engine.simd.jit import jitable
 from convproof.engine.simd.moves import rows_of
+from convproof.engine.simd.references import reference
 from convproof.engine.simd.vectors import WIDTH
 
 _STEEPNESS, _LOSS, _PENALTY = Gauge.STEEPNESS.value, Gauge.LOSS.value, Gauge.PENALTY.value
@@ -59,7 +60,7 @@ class Tiling(NamedTuple):
 @jitable
 def evaluate(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, first: int) -> None:
     """Fill the bench's `total` and `gradient` for its `weights`, penalty included."""
-    bench = tiling.lay_out(memory, plan.offsets, plan.lengths)
+    bench = reference(tiling.lay_out(memory, plan.offsets, plan.lengths))
     signal = tiling.tape(memory, plan.offsets[SIGNAL] * tiling.lanes, plan.tape)
     slope = tiling.tape(memory, plan.offsets[SLOPE] * tiling.lanes, plan.tape)
     zero, weight = zero_like(bench.total[0]), first_input(net.layers, net.parts) - 1

@@ -18,8 +18,8 @@ from convproof.engine.kernel.memory import (
     Work,
 )
 from convproof.engine.kernel.repeats import skip_repeats
-from convproof.engine.simd.buffers import reference
 from convproof.engine.simd.jit import jitable
+from convproof.engine.simd.references import reference
 
 _LOOK_EVERY = 16  # iterations, for runs at a fixed point
 HISTORY = Row.STEP.value, Row.SPENT.value, Row.ERROR.value, Row.GRADIENT.value

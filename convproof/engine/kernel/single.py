@@ -29,6 +29,7 @@ from convproof.engine.simd.buffers import floats_from, lanes_from, view
 from convproof.engine.simd.jit import jitable
 from convproof.engine.simd.lanes import add_conjugate, lane_numbers
 from convproof.engine.simd.moves import add_each, row_registers
+from convproof.engine.simd.references import reference
 from convproof.engine.simd.vectors import WIDTH
 
 _two, _double = view(1, pairs=2), view(2)
@@ -37,7 +38,7 @@ _two, _double = view(1, pairs=2), view(2)
 @jitable
 def evaluate_single(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, first: int) -> None:
     """As `evaluate` does for the batch that starts at `first`."""
-    bench = tiling.lay_out(memory, plan.offsets, plan.lengths)
+    bench = reference(tiling.lay_out(memory, plan.offsets, plan.lengths))
     signal = floats_from(memory, plan.offsets[SIGNAL], plan.tape)
     slope = floats_from(memory, plan.offsets[SLOPE], plan.tape)
     columns = first_input(net.layers, net.parts) + net.parts * net.layers[0]

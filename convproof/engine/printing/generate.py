@@ -43,10 +43,11 @@ from convproof.engine.kernel.matrices import add_panels
 from convproof.engine.kernel.orders import has_own_orders
 from convproof.engine.kernel.samples import on_tape
 from convproof.engine.kernel.single import evaluate_single
-from convproof.engine.simd.buffers import as_it_is, blank, referent, view
+from convproof.engine.simd.buffers import as_it_is, blank, view
 from convproof.engine.kernel.feeder import advance
 from convproof.engine.simd.vectors import WIDTH
 from convproof.engine.simd.moves import beside
+from convproof.engine.simd.references import reference
 from convproof.engine.simd.underflow import flush_subnormals, restore_mode
 
 lay_out = laying_out({lanes})
@@ -58,7 +59,7 @@ whole, batch = view{tiles[0]}, view{tiles[1]}
 
 
 def entry(orders, memory, first):
-    plan = referent(orders)
+    plan = reference(orders)
     if first < 0:
         evaluate(Wiring({wiring}, True), {whole}, plan, memory, 0)
 """
@@ -72,10 +73,10 @@ _METHOD = """{source}{self.extra}
 
 def entry(network, plan, work, memory, cursor, budget):
     method = Stepping({iterate}, {propose}, accepts, {traits})
-    bench = lay_out(memory, plan.offsets, plan.lengths)
+    bench = reference(lay_out(memory, plan.offsets, plan.lengths))
     mode = flush_subnormals()
     {restore_early}
-    made = advance(network, method, bench, plan, work, memory, cursor, budget)
+    made = advance(network, method, bench, reference(plan), reference(work), memory, cursor, budget)
     restore_mode(mode)
     return made
 """

@@ -241,26 +241,3 @@ def _dot_on_lanes(a, b):  # type: ignore[no-untyped-def]  # Numba wants both sig
 @overload(arithmetic.dot, jit_options=SUMMING_OPTIONS, strict=False)
 def _dot(a, b):  # type: ignore[no-untyped-def]
     return _dot_on_lanes if isinstance(getattr(a, "item", None), Vector) else arithmetic.dot
-
-
-@intrinsic
-def reference(_: Any, value: Any) -> Any:
-    """A pointer to `value`, valid until the caller returns.
-
-    A call that is not inlined would otherwise copy every field of a tuple, each time.
-    """
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return cgutils.alloca_once_value(
-            builder, context.get_value_as_data(builder, value, args[0])
-        )
-
-    return types.CPointer(value)(value), emit
-
-
-@intrinsic
-def referent(_: Any, pointer: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return context.unpack_value(builder, pointer.dtype, args[0])
-
-    return pointer.dtype(pointer), emit

@@ -25,9 +25,9 @@ from convproof.engine.kernel.arithmetic import (
     zero_like,
 )
 from convproof.engine.simd.jit import jitable
-from convproof.engine.simd.lanes import exponent, fma, library, polynomial, power_of_two
+from convproof.engine.simd.lanes import exponent, fma, library, polynomial, power_of_two, scale
 from convproof.engine.simd.options import INLINE_OPTIONS
-from convproof.engine.simd.vectors import Vector
+from convproof.engine.simd.vectors import WIDTH, Vector
 
 _P1, _P2 = 0.11109937299432386, 0.00105741908098743
 _Q1, _Q2 = 0.4444327063276514, 0.015868321192073608
@@ -100,14 +100,21 @@ def _tanh(x: Number) -> Number:
     return math.copysign(fma(excess, total, odd) / fma(excess, total, even), x)
 
 
+@jitable
+def _scale_in_two(x: Number, k: Number) -> Number:
+    """x·2**k, in two factors, so that it can overflow or become subnormal."""
+    first = fma(k, 0.5, _ROUNDER + 1.0)
+    return x * power_of_two(first) * power_of_two((k - (first - _ROUNDER)) + (_ROUNDER + 2.0))
+
+
+_scale = scale if WIDTH == 8 else _scale_in_two
+
+
 def _exp(x: Number) -> Number:
     y = maximum(-375.0, minimum(355.0, 0.5 * x))
     k = fma(y, 1 / _HALF_LN2, _ROUNDER) - _ROUNDER
     odd, even = _odd_and_even(fma(k, -_HALF_LN2_LOW, fma(k, -_HALF_LN2_HIGH, y)))
-    # 2**k is applied in two factors, so that the result can overflow or become subnormal.
-    first = fma(k, 0.5, _ROUNDER)
-    second = (k - (first - _ROUNDER)) + _ROUNDER
-    return fma(8.0, odd / (even - odd), 4.0) * power_of_two(first) * power_of_two(second)
+    return _scale(fma(2.0, odd / (even - odd), 1.0), k)
 
 
 def _logistic(x: Number) -> Number:

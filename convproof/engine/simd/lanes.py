@@ -42,6 +42,11 @@ def power_of_two(biased: Number) -> Number:
     return 2.0 ** (int(biased) % 2048 - 1023)
 
 
+def scale(x: Number, k: Number) -> Number:
+    """x·2**k, for a whole k. Only AVX-512 has it on vectors."""
+    return math.ldexp(x, int(k))
+
+
 def exponent(x: Number) -> Number:
     """⌊log2 x⌋, for a positive normal x."""
     return float(math.frexp(x)[1] - 1)
@@ -193,6 +198,14 @@ def _power_of_two(builder: Any, biased: Any) -> Any:
     return builder.bitcast(exponent, REGISTER)
 
 
+def _scale(builder: Any, x: Any, k: Any) -> Any:
+    every_lane, usual_rounding = ir.IntType(8)(-1), _INDEX(4)
+    operands = x, k, REGISTER(None), every_lane, usual_rounding
+    signature = ir.FunctionType(REGISTER, [operand.type for operand in operands])
+    name = "llvm.x86.avx512.mask.scalef.pd.512"
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
+
+
 def _exponent(builder: Any, x: Any) -> Any:
     biased = builder.lshr(builder.bitcast(x, _BITS), _BITS([52] * WIDTH))
     shifted = builder.or_(biased, _BITS([0x433 << 52] * WIDTH))  # the float 2**52 + biased
@@ -247,6 +260,7 @@ def _register() -> None:
     define(fma, 3, _intrinsic("fmuladd"))
     define(add_conjugate, 2, _add_conjugate)
     define(power_of_two, 1, _power_of_two)
+    define(scale, 2, _scale)
     define(arithmetic.where, 3, lambda builder, mask, a, b: builder.select(mask, a, b))
     define(arithmetic.zero_like, 1, lambda builder, a: a.type(None))
     define(arithmetic.maximum, 2, _choose(">"))
