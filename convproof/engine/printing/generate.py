@@ -157,7 +157,6 @@ def network_module(network: Network, training: Training, layout: Arrangement) ->
     defaults |= {"add_panels": "add_panels"} if layout.alone else {}
     given += [parts.fields.get(key, defaults[key]) for key in Wiring._fields[len(given) : -1]]
     batches = training.batches
-    fresh = network.is_layered and layout.batch.pairs > 1 and not layout.alone
 
     def tiling(tape: str, direct: bool, fresh: bool) -> str:
         lanes = 1 if layout.alone else f"{layout.lanes // WIDTH}*WIDTH"  # a GPU has its own WIDTH
@@ -174,8 +173,8 @@ def network_module(network: Network, training: Training, layout: Arrangement) ->
         lanes=layout.lanes,
         errs=_reads_error(training.method),
         whole=tiling("whole", layout.direct, False),
-        batch=tiling("batch", layout.direct, fresh),
-        gathered=tiling("batch", False, fresh),
+        batch=tiling("batch", layout.direct, layout.fresh),
+        gathered=tiling("batch", False, layout.fresh),
     )
 
 

@@ -35,12 +35,13 @@ class Tile(NamedTuple):
 
 @dataclass(frozen=True)
 class Arrangement:
-    """The first four are constants of a compiled kernel."""
+    """All but the last two are constants of a compiled kernel."""
 
     lanes: int  # floats in a row of the memory, each of another network. 1 is "matrices"
     whole: Tile  # for all samples
     batch: Tile
     direct: bool = False  # the only layer reads its inputs from the table, with no copy
+    fresh: bool = False  # a batch is one sample, whose gradient is stored and not added to zeros
     group: int = 2**62  # samples that are summed in order; by default all
     few: int = 0  # so many runs are quicker one at a time, on all lanes
 
@@ -106,7 +107,8 @@ def _on_lanes(load: Load) -> Arrangement:
     whole = tile(load.samples)
     tiles = fit(load.samples, whole.registers)
     group = max(fit(tiles, WIDTH), min(tiles, _LEAST_GROUP)) * whole.registers
-    return Arrangement(WIDTH, whole, batch, _is_direct(load), group)
+    fresh = load.batch == 1 and load.network.is_layered  # a formula need not use every weight
+    return Arrangement(WIDTH, whole, batch, _is_direct(load), fresh, group)
 
 
 def _alone(load: Load) -> Arrangement:

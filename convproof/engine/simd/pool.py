@@ -43,7 +43,10 @@ class Pool:
     ) -> None:
         self.kernel, self.plan, self.work, self.progress = kernel, plan, work, progress
         self.runs, self.claimed = len(work.eta), 0
-        self.block = each if (each := fit(self.runs, threads)) <= plan.few else plan.lanes
+        each = fit(
+            self.runs, threads
+        )  # if few, they borrow lanes, and every thread takes its share
+        self.block = each if each <= plan.few else plan.lanes
         self.workers = [Worker(plan) for _ in range(min(threads, fit(self.runs, self.block)))]
         self.lock, self.cancelled = threading.Lock(), False
 
