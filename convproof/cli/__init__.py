@@ -31,6 +31,13 @@ COMMANDS = (
     "report",
 )
 
+_LIBRARIES = {
+    # Idle threads spin for 2**20 cycles. By default they take a core for a tenth of a second.
+    "OPENBLAS_THREAD_TIMEOUT": "20",
+    # Arrow's own allocator begins by clearing huge pages, which takes longer than a small table.
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+}
+
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
@@ -64,6 +71,8 @@ def _options(
 
 def main() -> None:
     """The whole of a process. It ends without freeing the libraries, object by object."""
+    for name, value in _LIBRARIES.items():
+        os.environ.setdefault(name, value)
     code = FAULT
     atexit.register(lambda: os._exit(code))  # handlers that are registered later run before this
     code = execute()
