@@ -59,7 +59,7 @@ def named(table: Table) -> Table:
 
 
 def tables() -> dict[str, Callable[[], Table]]:
-    from benchmarks import commands, edges, training, workloads
+    from benchmarks import commands, drawn, edges, training, workloads
 
     against = training.against_peers
     return {
@@ -72,7 +72,8 @@ def tables() -> dict[str, Callable[[], Table]]:
         "counts": lambda: named(against(workloads.COUNTS, floors=True)),
         "activations": lambda: named(against(workloads.ACTIVATIONS)),
         "trainings": lambda: named(against(workloads.TRAININGS, floors=True)),
-        "drawn": lambda: named(training.on_drawn(int(os.getenv("SEED", "0")))),
+        "drawn": lambda: named(training.on_drawn(int(os.getenv("SEED", "3")))),
+        "weakest": lambda: named(against(drawn.weakest())),
         "threads": lambda: named(training.threads()),
         "edges": lambda: named(edges.edges()),
         "commands": lambda: named(commands.commands()),

@@ -55,3 +55,9 @@ def draw(rng: random.Random) -> Workload:
 def workloads(seed: int) -> list[Workload]:
     rng = random.Random(seed)
     return [draw(rng) for _ in range(COUNT)]
+
+
+def weakest() -> list[Workload]:
+    """Those of seeds 10 to 29 that had the least leads, among 49 that were picked as hard."""
+    found = (14, 23), (27, 35), (13, 10), (20, 38), (26, 13), (24, 32)
+    return [workloads(seed)[index] for seed, index in found]
