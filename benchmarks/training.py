@@ -79,15 +79,28 @@ def measure(load: Workload, compiled: bool = False) -> Times:
             trailing.append((trial, batch))
     others = [peer.loop(load, batch) for peer, batch in ways]
     (ours, *theirs), (errors, *results) = race([load.train, *others], rounds=3)
-    # A run near a pole can be chaotic. That shows when its start is moved by a few last bits.
-    calm = np.isclose(load.train(nudge=1 + 2.0**-48), errors, rtol=1e-9, atol=1e-16)
-    assert calm.mean() >= _CALM, f"{load} is chaotic"
-    for result in results:
-        np.testing.assert_allclose(result[calm], errors[calm], 1e-8, 1e-15, err_msg=str(load))
+    _compare(load, errors, results)
     raced = [(time / count, batch) for time, (_, batch) in zip(theirs, ways, strict=True)]
     times = Times(ours / count, raced + trailing)
     print(load, *times.cells(), sep=" | ", file=sys.stderr, flush=True)
     return times
+
+
+def _compare(load: Workload, errors: Floats, theirs: list[Floats]) -> None:
+    """A run can be chaotic, which shows when its start is moved by a few last bits.
+
+    If most are, the runs are compared with JAX's after a tenth of their steps.
+    """
+    from benchmarks import jax_peer
+
+    calm = np.isclose(load.train(nudge=1 + 2.0**-48), errors, rtol=1e-9, atol=1e-16)
+    for result in theirs:
+        np.testing.assert_allclose(result[calm], errors[calm], 1e-8, 1e-15, err_msg=str(load))
+    if calm.mean() < _CALM:
+        assert load.steps >= 10, f"{load} is chaotic"
+        shorter = replace(load, steps=load.steps // 10)
+        peer, batch = jax_peer.best(shorter, *peers.forms(shorter))
+        _compare(shorter, shorter.train(), [peer.loop(shorter, batch)()])
 
 
 def floor(load: Workload) -> float:

@@ -24,7 +24,7 @@ _LEAST_GROUP = 2  # tiles; closing a group costs a pass over the gradient
 # A step of so few weights and samples is one chain of waits, which twice the networks can share.
 _TINY, _FEW_SAMPLES = 128, 12
 _BRIEF = 4e6  # samples times weights: a millisecond or two
-_WAITING = 6000  # cycles of an update, below which nobody waits for a single run
+_WAITING = 4000  # cycles of an update, below which nobody waits for a single run
 _FOR_SWEEPS = 1.5  # by which a single run must gain more than a sweep loses
 
 
