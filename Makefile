@@ -8,8 +8,10 @@ run: $(VENV)/.core bytecode
 	$(BIN)/convproof run studies/xor.toml --out out/xor
 
 # The tests compile kernels for many odd activations, so they get a cache of their own.
+# OpenBLAS's idle threads would spin on the other worker's core.
 test: $(VENV)/.test bytecode
-	CONVPROOF_CACHE=$(abspath $(VENV))/kernels $(BIN)/python -m pytest -n 2 --dist loadfile
+	CONVPROOF_CACHE=$(abspath $(VENV))/kernels OPENBLAS_THREAD_TIMEOUT=20 \
+		$(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .

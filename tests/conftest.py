@@ -6,9 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from convproof.base.stack import with_room
 
-gc.set_threshold(
-    20_000
-)  # Numba and SymPy keep millions of objects, which need not be scanned often
+gc.set_threshold(100_000)  # Numba and SymPy keep millions of objects, which need few scans
 
 settings.register_profile(
     "seeded",
@@ -18,6 +16,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the libraries and the tests stay to the end
 
 
 @pytest.hookimpl(tryfirst=True)
