@@ -58,6 +58,6 @@ def workloads(seed: int) -> list[Workload]:
 
 
 def weakest() -> list[Workload]:
-    """Those of seeds 10 to 29 that had the least leads, among 49 that were picked as hard."""
+    """Among the weakest of 49 draws of seeds 10 to 29 that were picked as hard."""
     found = (14, 23), (27, 35), (13, 10), (20, 38), (26, 13), (24, 32)
     return [workloads(seed)[index] for seed, index in found]
