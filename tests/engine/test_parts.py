@@ -92,6 +92,19 @@ def test_sharing_an_order_and_borrowing_idle_lanes_change_no_bit(layers, size):
     np.testing.assert_allclose(weights[0], expected, rtol=0, atol=1e-12)
 
 
+def test_a_method_that_reads_the_error_gets_that_of_its_batch():
+    """For other methods, the kernel leaves it out."""
+    (net, oracle), polyak = parts.MODELS["real"](), {"t": "eta*E/dot(g, g)"}
+    data, (w,) = parts.data_for(net), net.initial_weights([0])
+    training = cp.Training(polyak, batches={"size": 1})
+    runs = cp.train(net, data, training, eta=0.5, weights=w, epochs=1)
+    for row in range(len(data)):
+        given = naive_parts.squared, w, data.inputs[[row]], data.targets[[row]]
+        error, g = oracle.loss_and_gradient(*given)
+        w = w - 0.5 * error / (g @ g) * g
+    np.testing.assert_allclose(runs.weights, w, rtol=0, atol=1e-12)
+
+
 def test_every_order_is_as_likely_over_seeds_and_over_epochs():
     shuffled = Batches(1, True)
     for draws in ([(s, 0) for s in range(12_000)], [(5, e) for e in range(12_000)]):
