@@ -20,6 +20,7 @@ def printed(name, **parts):
 def assert_bounds(cases):
     """Each is (computed, bound, exact). The bound must hold, and not be idly large."""
     shares = [float(abs(float(x) - exact) / (UNIT * bound)) for x, bound, exact in cases if bound]
+    assert min(shares) >= 0
     assert 0.02 < max(shares) <= 1
     assert all(x == exact for x, bound, exact in cases if not bound)
 
@@ -35,6 +36,7 @@ def smoothed_root(x):
     ("penalty", "exact"),
     [
         ("smoothed-l1-2", smoothed_root),
+        ({"formula": "((x + 1000) - 1000)*(x - 3)"}, lambda x: x * (x - 3)),
         ({"formula": "sqrt(x*x)/3 - x*(1 - x)/7"}, lambda x: abs(x) / 3 - x * (1 - x) / 7),
         ({"formula": "-(x - 1)*(x + 2)*exp(-x)"}, lambda x: -(x - 1) * (x + 2) * mp.exp(-x)),
     ],
