@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from convproof.base.checks import Floats
-from convproof.engine.kernel import matrices, rounding
+from convproof.engine.kernel import rounding
 from convproof.engine.kernel.backprop import tape_length
 from convproof.engine.kernel.feeder import HISTORY
 from convproof.engine.kernel.memory import (
@@ -63,7 +63,7 @@ def plan_for(job: "Job", layout: Arrangement) -> Plan:
         tape=layout.tape_rows(tape),
         steepest=recipe.steepest,
         gauge=2 * len(scales) + len(Gauge) * has_formulas,
-        partial=matrices.OVERHANG if layout.alone else size + 1,
+        partial=size + 1,
         memory=recipe.memory(size),
         scratch=size if formula else 0,
         order=samples + WIDTH if batches and batches.shuffled else 0,

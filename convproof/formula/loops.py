@@ -2,7 +2,7 @@
 
 The source is put together from names of operations and from indices, so no text of a user's reaches
 it. Its numbers come from `at.fixed`, so every value of the options shares one compilation. It needs
-`op`, which holds the operations, and the decorators `jitable` and `summing`.
+`op`, which holds the operations, and the decorator `jitable`.
 """
 
 from collections.abc import Iterable
@@ -39,18 +39,15 @@ class Loops:
 
 
 @lru_cache(maxsize=256)
-def loops(rule: Rule, apart: bool = False) -> Loops:
-    """With `apart`, each fold has a pass of its own.
-
-    On plain floats the compiler regroups a sum into vectors, in a way that depends on what else is
-    in its loop. Alone, a sum has the same bits in every method.
-    """
+def loops(rule: Rule, in_kernel: bool = False) -> Loops:
+    """In a kernel, a sum over all weights leaves its terms in `at.spare`, for `add_up`."""
     printer, (d, t, *search) = _LoopPrinter(rule, in_method=True), rule.program.results
+    printer.spares = in_kernel
     steepest = rule.is_steepest and rule.reads("kept") <= {"t"}
     stores = [(printer.memory(("last", k)) + " = {}", i) for k, i in enumerate(rule.state)]
     stores += [("d[i] = {}", d)] * (not steepest)
     opening = ["size = len(at.weights)"]
-    propose = printer.function("propose(d, at)", opening, stores, [t], f"v{t}", apart)
+    propose = printer.function("propose(d, at)", opening, stores, [t], f"v{t}")
     verdict = f"v{search[0]}" if search else "True"
     accepts = printer.function("accepts(at)", [], [], search[:1], verdict)
     return Loops(f"{propose}\n\n{accepts}", steepest, len(printer.columns), len(printer.cells))
@@ -76,7 +73,7 @@ def procedure(
 
 class _LoopPrinter:
     def __init__(self, rule: Rule, offset: int = 0, in_method: bool = False) -> None:
-        self.in_method = in_method
+        self.in_method, self.spares = in_method, False
         self.place, self.kept = "", -1  # where a step may be kept, and the one that is
         self.rule, self.steps, self.shapes = rule, rule.program.steps, rule.shapes
         self.slots = {step: offset + slot for slot, step in enumerate(rule.fixed)}
@@ -96,7 +93,6 @@ class _LoopPrinter:
         stores: list[tuple[str, int]],
         results: Iterable[int],
         returned: str,
-        apart: bool = False,
     ) -> str:
         """With the functions for its folds before it."""
         needed, body, passes = self._needed([*results, *(i for _, i in stores)]), [], []
@@ -105,7 +101,15 @@ class _LoopPrinter:
         for turn in range(last + 1):
             now = [i for i in needed if self.rounds[i] == turn]
             folds = [i for i in now if self.steps[i][0] in FOLDS]
-            for some in filter(None, [[i] for i in folds] if apart else [folds]):
+            sums = [
+                i for i in folds if self.spares and self.steps[i][0] == "sum" and not self._group(i)
+            ]
+            for i in sums:
+                term = self.steps[i][1][0]
+                inner = [*self._per_weight([term]), f"at.spare[i] = v{term}"]
+                body += ["for i in range(size):", *_indented(inner)]
+                body.append(f"v{i} = add_up(itself, at.spare, at.spare, 0, size)")
+            if some := [i for i in folds if i not in sums]:
                 made = set(self._within_pass(self.steps[i][1][0] for i in some))
                 closes = self.place and turn == last and all(i in made for _, i in each)
                 early, each = (each, []) if closes else ([], each)
@@ -117,7 +121,7 @@ class _LoopPrinter:
             inner = self._per_weight(i for _, i in each) + [s.format(f"v{i}") for s, i in each]
             body += ["for i in range(size):", *_indented(inner)]
         body += [store.format(f"v{i}") for store, i in stores if self._is_single(i)]
-        main = _function("jitable", head, [*opening, *body, f"return {returned}".rstrip()])
+        main = _function(head, [*opening, *body, f"return {returned}".rstrip()])
         return "\n\n".join([*passes, main])
 
     def _round(self, name: str, folds: list[int], stores: list[tuple[str, int]]) -> tuple[str, str]:
@@ -138,7 +142,7 @@ class _LoopPrinter:
             self.kept, stores = costly[0], [(self.place + " = {}", costly[0])]
         first, later = (lines + [s.format(f"v{i}") for s, i in stores] for lines in (first, later))
         body = ["i = 0", *first, "for i in range(1, size):", *_indented(later)]
-        function = _function("summing", head, [*body, f"return {results}".rstrip()])
+        function = _function(head, [*body, f"return {results}".rstrip()])
         return function, f"{results}= {head}" if results else head
 
     def _join(self, i: int, opens: bool) -> list[str]:
@@ -232,5 +236,5 @@ def _indented(lines: Iterable[str]) -> list[str]:
     return [f"    {line}" for line in lines]
 
 
-def _function(decorator: str, head: str, body: Iterable[str]) -> str:
-    return "\n".join([f"@{decorator}", f"def {head}:", *_indented(body), ""])
+def _function(head: str, body: Iterable[str]) -> str:
+    return "\n".join(["@jitable", f"def {head}:", *_indented(body), ""])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from convproof.base.checks import Floats
-from convproof.engine.kernel import arithmetic, samples
+from convproof.engine.kernel import arithmetic
 from convproof.engine.kernel.arithmetic import Buffer, Number
 from convproof.engine.kernel.memory import Bench, laying_out
 from convproof.engine.simd import buffers, lanes, moves, references, underflow, vectors
@@ -37,10 +37,6 @@ def _rows_of(
 ) -> Buffer:
     row = int(order[first]) if stride else first
     return table[row * columns : (row + 1) * columns]
-
-
-def _on_tape(signal: Buffer, rows: Buffer) -> Buffer:
-    return signal
 
 
 def _transpose(out: Buffer, place: int, step: int, source: Floats, first: int, row: float) -> None:
@@ -88,7 +84,7 @@ FUNCTIONS = {
     references.reference: _itself,
     lanes.lane_numbers: _lane_numbers,
     moves.rows_of: _rows_of,
-    samples.on_tape: _on_tape,
+    arithmetic.itself: arithmetic.itself,
     moves.transpose: _transpose,
     underflow.flush_subnormals: _same_mode,
     underflow.restore_mode: _same_mode,

@@ -7,6 +7,7 @@ never branches on a value, because the lanes of a vector would disagree: it sele
 `where`, `maximum` and `minimum` pick one side, so they must never meet a ball.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 Number = Any  # a float, a ball, or one float per lane
@@ -43,6 +44,11 @@ def add_product(total: Number, a: Number, b: Number) -> Number:
     return total + a * b
 
 
+def add_products(total: Number, a: Number, b: Number, c: Number, d: Number) -> Number:
+    """total + a·b + c·d, likewise: sample after sample, so that no tile's size has a say."""
+    return total + a * b + c * d
+
+
 def raise_peak(peak: Number, values: Number) -> Number:
     """The larger of `peak` and |values|, over the samples if `values` holds several."""
     return maximum(abs(values), peak)
@@ -61,6 +67,11 @@ def per_sample(value: Number, tape: Buffer) -> Number:
 def in_registers(buffer: Buffer) -> Buffer:
     """One network's floats, with several in an item. Its last one is filled up with zeros."""
     return buffer
+
+
+def strands(buffer: Buffer) -> int:
+    """The passes over every so many items that add up what the lanes of `in_registers` would."""
+    return 1
 
 
 def inputs_of(tape: Buffer) -> Buffer:
@@ -83,9 +94,29 @@ def across(buffer: Buffer, stride: int, tape: Buffer) -> Buffer:
     return buffer
 
 
+def add_up(
+    term: Callable[[Number, Number], Number], a: Buffer, b: Buffer, first: int, end: int
+) -> Number:
+    """Σ term(a[i], b[i]), from `first` up to `end`. `term` is one of the next three."""
+    total = term(a[first], b[first])
+    for i in range(first + 1, end):
+        total = total + term(a[i], b[i])
+    return total
+
+
+def product(a: Number, b: Number) -> Number:
+    return a * b
+
+
+def magnitude(a: Number, b: Any) -> Number:
+    return abs(a)
+
+
+def itself(a: Any, b: Any) -> Any:
+    """Also what a kernel has in the place of a view that it does not use."""
+    return a
+
+
 def dot(a: Buffer, b: Buffer) -> Number:
     """The inner product of two buffers."""
-    total = a[0] * b[0]
-    for i in range(1, len(a)):
-        total = total + a[i] * b[i]
-    return total
+    return add_up(product, a, b, 0, len(a))

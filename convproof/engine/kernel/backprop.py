@@ -20,6 +20,7 @@ from convproof.engine.kernel.arithmetic import (
     Number,
     across,
     add_product,
+    add_products,
     inputs_of,
     pairs_at_once,
     per_sample,
@@ -149,29 +150,29 @@ def chain(net: "Wiring", slope: Buffer, j: int, both: bool, re: Number, im: Numb
 
 @jitable
 def seed(net: "Wiring", signal: Buffer, slope: Buffer, zero: Number) -> Number:
-    """Start the way back at the outputs, and return twice the sample's loss.
+    """Start the way back at the outputs, and return twice each sample's loss.
 
     A loss of the user's leaves the size of its slope and of its rounding after the head of `slope`.
     """
     parts = net.parts
     outputs = parts * net.layers[len(net.layers) - 1]
-    first, weight, twice = len(signal) - outputs, signal[outputs], zero
+    first, weight, twice = len(signal) - outputs, signal[outputs], per_sample(zero, signal)
     if net.has_loss:
-        at = Outputs(signal, slope, first, outputs, weight, net.fixed, per_sample(zero, signal))
+        at = Outputs(signal, slope, first, outputs, weight, net.fixed, twice)
         loss, steepness, rounding = net.loss(at)
         if net.errs:
             slope[outputs], slope[outputs + 1] = steepness, rounding
-        twice = add_product(twice, loss + loss, weight)
+        twice = twice + (loss + loss) * weight
     i = 0
     while i < outputs:
         if net.has_loss:
             re, im = slope[i], slope[i + parts - 1]
         else:
             re = im = (signal[first + i] - signal[i]) * weight
-            twice = add_product(twice, re, re)
+            twice = twice + re * re
             if parts == 2:
                 im = (signal[first + i + 1] - signal[i + 1]) * weight
-                twice = add_product(twice, im, im)
+                twice = twice + im * im
         chain(net, slope, first + i, parts == 2, re, im)
         i += parts
     return twice
@@ -194,17 +195,18 @@ def backward(
         start -= row * net.layers[layer + 1]
         done = net.add_panels(net, gradient, signal, slope, Places(source, first, end, start, row))
         unit, k = first, start
-        while done < row and unit < end:
+        while not done and unit < end:
             other, twin = _partner(parts, unit, end, row)
             re, im = slope[unit], slope[other]
-            j, k = source + done, k + done
+            j = source
             while j < first:
                 x, y = inputs[j], inputs[j + parts - 1]
-                if twin:
-                    # Both are loaded before either is stored, so that their sums can overlap.
+                # Both are loaded before either is stored, so that their sums can overlap.
+                if parts == 2:
+                    a = add_products(gradient[k], re, x, im, y)
+                    gradient[k], gradient[k + 1] = a, add_products(gradient[k + 1], -re, y, im, x)
+                elif twin:
                     a, b = add_product(gradient[k], re, x), add_product(gradient[k + twin], im, x)
-                    if parts == 2:
-                        a, b = add_product(a, im, y), add_product(b, -re, y)
                     gradient[k], gradient[k + twin] = a, b
                 else:
                     gradient[k] = add_product(gradient[k], re, x)
@@ -253,8 +255,10 @@ def no_term(x: Number, at: Constants) -> tuple[Number, ...]:
 
 
 @jitable
-def no_panels(net: "Wiring", gradient: Buffer, signal: Buffer, slope: Buffer, layer: Places) -> int:
-    return 0
+def no_panels(
+    net: "Wiring", gradient: Buffer, signal: Buffer, slope: Buffer, layer: Places
+) -> bool:
+    return False
 
 
 class Wiring(NamedTuple):
@@ -280,5 +284,5 @@ class Wiring(NamedTuple):
     has_term: bool = False
     by_group: bool = False
     term: Callable[..., tuple[Number, ...]] = no_term  # (x, at) -> penalty, slope, rounding
-    add_panels: Callable[..., int] = no_panels  # see `matrices.py`
+    add_panels: Callable[..., bool] = no_panels  # see `matrices.py`
     errs: bool = True  # whether anything looks at the error, and not only at its gradient

@@ -9,7 +9,7 @@ from typing import Any
 from convproof.base.checks import Floats
 from convproof.engine.kernel import monitor
 from convproof.engine.kernel.arithmetic import Number, anywhere, dot, where
-from convproof.engine.kernel.iteration import iterate_at
+from convproof.engine.kernel.iteration import iterate_at, proposal_of
 from convproof.engine.kernel.memory import Bench, Plan, Row, Stepping, Work
 from convproof.engine.kernel.orders import draw_orders
 from convproof.engine.simd.jit import jitable
@@ -34,7 +34,7 @@ def train_epoch(
         bench.base[i] = w[i]
     if plan.shuffles:
         draw_orders(plan, work, memory)
-    proposal = bench.direction if rules.in_place else bench.proposal
+    proposal = proposal_of(rules, bench)
     n, slope = s[Row.STEP] * float((plan.samples + plan.batch - 1) // plan.batch), zero
     late = (s[Row.STEP] >= plan.late) & (s[Row.RUN] >= 0.0)  # no verdict asks for earlier promises
     for first in range(0, plan.samples, plan.batch):

@@ -1,8 +1,8 @@
 """The error and gradient over all samples or a batch, tile by tile.
 
-With a network on each lane, the samples are cut into at most WIDTH groups. Each group is summed in
-order, and then the groups are. That order is the same if one network has all lanes, for a group
-each: see `lending.py`. So a run's result does not depend on which of the two it gets.
+The samples are cut into at most WIDTH groups. Each group is summed in order, and then the groups
+are. Every layout keeps that order, whatever its tiles, so a run's result does not depend on which it
+gets. There are several groups only so that a run can borrow a lane for each: see `lending.py`.
 """
 
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from convproof.base.checks import Floats
 from convproof.engine.kernel.arithmetic import (
     Buffer,
     Number,
+    add_product,
     anywhere,
     tile_size,
     zero_like,
@@ -39,10 +40,10 @@ class Tiling(NamedTuple):
     tape: Callable[..., Buffer]  # a `view`
     lanes: int  # as in the plan
     direct: bool  # see `Arrangement`
-    join: Callable[..., Buffer]  # `beside` if so, and otherwise `on_tape`
+    join: Callable[..., Buffer]  # `beside` if so, and otherwise `itself`
     whole: bool  # all samples, and not the batch that starts at `first`
     fresh: bool  # see `Arrangement`
-    sums: Callable[..., Buffer]  # `blank` if so, and otherwise `as_it_is`
+    sums: Callable[..., Buffer]  # `blank` if so, `unless_first` for matrices, or else `itself`
 
 
 @jitable
@@ -52,7 +53,7 @@ def evaluate(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, first: int
     zero, alone = zero_like(bench.total[0]), tiling.lanes < WIDTH
     for i in range(len(bench.gauge) if tiling.whole and plan.measures else 0):
         bench.gauge[i] = zero
-    for i in range(0 if tiling.fresh else len(bench.gradient)):
+    for i in range(0 if tiling.fresh or alone else len(bench.gradient)):
         bench.gradient[i] = zero
     begin = 0 if tiling.whole else first
     end = plan.samples if tiling.whole else min(first + plan.batch, plan.samples)
@@ -64,10 +65,12 @@ def evaluate(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, first: int
             if lane < 0:
                 total = bench.total[0]
                 break
-        stop = min(start + plan.group, end) if tiling.whole and not alone else end
+        stop = min(start + plan.group, end) if tiling.whole else end
         opens = start == begin and not lends
         sums = bench.gradient if opens else bench.partial
-        twice = _add_group(net, tiling, plan, bench, memory, sums, (start, stop, end), lends)
+        twice = _add_group(
+            net, tiling, plan, bench, memory, sums, (start, stop, end if lends else stop), lends
+        )
         if lends:
             join_lanes(plan, bench, memory, lane, twice)
         else:
@@ -91,7 +94,10 @@ def _add_group(
     span: tuple[int, int, int],
     lends: bool,
 ) -> Number:
-    """Add the gradient of the samples from `start` up to `stop`, and return twice their loss."""
+    """Add the gradient of the samples from `start` up to `stop`, and return twice their loss.
+
+    Where lanes are lent, each has a group of its own, and the last of those ends at `end`.
+    """
     (start, stop, end), lanes = span, tiling.lanes
     signal = tiling.tape(memory, plan.offsets[SIGNAL] * lanes, plan.tape)
     slope = tiling.tape(memory, plan.offsets[SLOPE] * lanes, plan.tape)
@@ -103,7 +109,7 @@ def _add_group(
     stride = lanes if plan.shuffles and not tiling.whole else 0
     own_orders = not (tiling.whole or tiling.direct) and has_own_orders(plan, memory)
     is_laid = anywhere(lanes_from(signal, weight, 1)[0] > 0.0)
-    stays = tiling.whole and end <= step and not plan.batch and is_laid
+    stays = tiling.whole and plan.samples <= min(step, plan.group) and not plan.batch and is_laid
     measures = tiling.whole and plan.measures  # a batch leaves the gauges as all samples set them
     twice = zero = zero_like(bench.total[0])
     while start < stop:
@@ -118,7 +124,8 @@ def _add_group(
         net.forward(net, w, tape, slope, zero)
         if measures:
             measure(plan, bench, gauge, signal, slope, columns, net.parts)
-        twice += net.backward(net, w, tiling.sums(sums), tape, slope, zero)
+        losses = net.backward(net, w, tiling.sums(sums, start == span[0]), tape, slope, zero)
+        twice = add_product(twice, losses, signal[weight])
         if net.has_loss and measures:
             measure_loss(plan, gauge, slope[weight], slope[weight + 1])
         start = stop if tiling.fresh else start + step

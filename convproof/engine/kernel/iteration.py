@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 from convproof.engine.kernel import monitor
-from convproof.engine.kernel.arithmetic import Mask, Number, dot, where
+from convproof.engine.kernel.arithmetic import Buffer, Mask, Number, dot, where
 from convproof.engine.kernel.memory import Bench, Plan, Row, Stepping, Stop, Work
 from convproof.engine.kernel.views import Iterate, Trial
 from convproof.engine.printing.accuracy import UNIT
@@ -33,7 +33,14 @@ def iterate_at(plan: Plan, bench: Bench, n: Number, last_step: Number, zero: Num
         plan.fixed,
         plan.places,
         zero,
+        bench.proposal,
     )
+
+
+@jitable
+def proposal_of(rules: Stepping, bench: Bench) -> Buffer:
+    """Where the method puts its next direction."""
+    return bench.direction if rules.in_place else bench.proposal
 
 
 @jitable
@@ -58,7 +65,7 @@ def iterate(
     if rules.searches:
         for i in range(len(bench.memory)):
             bench.saved_memory[i] = bench.memory[i]
-    proposal = bench.direction if rules.in_place else bench.proposal
+    proposal = proposal_of(rules, bench)
     length = where(accepted, rules.propose(proposal, at), plan.shrink * s[Row.LENGTH])
     if rules.searches:
         for i in range(len(bench.memory)):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from convproof.base.checks import Floats
 from convproof.engine.kernel.arithmetic import Buffer
-from convproof.engine.simd.buffers import Strip, address, floats_in
+from convproof.engine.simd.buffers import Strip, address
 from convproof.engine.simd.vectors import WIDTH, Vector
 from convproof.model.network import Network
 
@@ -234,7 +234,7 @@ def arrange(
 @cache
 def laying_out(lanes: int) -> Any:
     """(memory, offsets, lengths) -> the `Bench`, if a row of the memory has so many floats."""
-    strip = Strip(Vector(lanes // WIDTH) if lanes > 1 else types.float64)
+    strip = Strip(Vector(lanes // WIDTH))
     result = types.BaseTuple.from_types([strip] * SIGNAL, Bench)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -246,7 +246,7 @@ def laying_out(lanes: int) -> Any:
         strips = []
         for i in range(SIGNAL):
             first, size = (builder.load(cgutils.gep(builder, t, i)) for t in (offsets, lengths))
-            index = builder.mul(first, first.type(floats_in(strip.item)))
+            index = builder.mul(first, first.type(strip.item.floats))
             members = address(context, builder, memory, args[0], index), size
             strips.append(cgutils.make_anonymous_struct(builder, members))
         return context.make_tuple(builder, result, strips)

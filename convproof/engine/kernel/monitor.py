@@ -6,11 +6,20 @@ does not depend on its neighbours.
 
 import math
 
-from convproof.engine.kernel.arithmetic import Mask, Number, anywhere, maximum, minimum, where
+from convproof.engine.kernel.arithmetic import (
+    Mask,
+    Number,
+    add_up,
+    anywhere,
+    maximum,
+    minimum,
+    product,
+    where,
+)
 from convproof.engine.kernel.descent_proof import extend_proof
 from convproof.engine.kernel.memory import Bench, Plan, Row, Size, Stop
 from convproof.engine.kernel.rounding import allowance, least_allowance
-from convproof.engine.simd.jit import jitable, summing
+from convproof.engine.simd.jit import jitable
 
 _INNER = Size.INNER.value
 
@@ -141,16 +150,14 @@ def _note_milestones(plan: Plan, bench: Bench, accepted: Mask) -> None:
         stop(bench, fitted, Stop.TARGET.value)
 
 
-@summing
+@jitable
 def _measure_weights(plan: Plan, bench: Bench, zero: Number) -> None:
     w, parts, depth = bench.weights, plan.parts, len(plan.layers) - 1
     start = parts * (plan.layers[0] + plan.bias) * plan.layers[1] if depth > 1 else 0
     for layer in range(1, depth - 1):
         square = zero
         for _ in range(plan.layers[layer + 1]):
-            own = zero  # apart, so that the rows' sums can overlap
-            for k in range(start, start + parts * plan.layers[layer]):
-                own = own + w[k] * w[k]
+            own = add_up(product, w, w, start, start + parts * plan.layers[layer])
             square, start = square + own, start + parts * (plan.layers[layer] + plan.bias)
         bench.sizes[_INNER + layer - 1] = square
     row = parts * (plan.layers[depth - 1] + plan.bias)

@@ -7,6 +7,7 @@ from convproof.engine.kernel.arithmetic import (
     dot,
     in_registers,
     per_sample,
+    strands,
     where,
 )
 from convproof.engine.kernel.backprop import Constants, Wiring
@@ -19,7 +20,7 @@ def add_decay(decay: Number, weights: Buffer, gradient: Buffer, error: Number) -
     w, g = in_registers(weights), in_registers(gradient)
     for i in range(len(w)):
         g[i] = g[i] + (2.0 * decay) * w[i]
-    return add_product(error, per_sample(decay, w), dot(w, w))
+    return error + decay * dot(weights, weights)
 
 
 @jitable
@@ -58,13 +59,15 @@ def _add_each(
     net: Wiring, members: Buffer, share: Number, weights: Buffer, gradient: Buffer, zero: Number
 ) -> tuple[Number, Number]:
     w, g = in_registers(weights), in_registers(gradient)
-    total = rounding = nought = per_sample(zero, w)
-    for i in range(len(w)):
-        value, slope, error = net.term(w[i], Constants(net.fixed, nought))
-        counts = members[i] >= 0.0
-        total, rounding = (
-            total + where(counts, value, nought),
-            rounding + where(counts, error, nought),
-        )
-        g[i] = g[i] + where(counts, share * slope, nought)
-    return add_product(zero, nought + share, total), add_product(zero, nought + 1, rounding)
+    nought, totals, roundings = per_sample(zero, w), zero, zero
+    for strand in range(strands(weights)):
+        total = rounding = nought
+        for i in range(strand, len(w), strands(weights)):
+            value, slope, error = net.term(w[i], Constants(net.fixed, nought))
+            counts = members[i] >= 0.0
+            total = total + where(counts, value, nought)
+            rounding = rounding + where(counts, error, nought)
+            g[i] = g[i] + where(counts, share * slope, nought)
+        totals = add_product(totals, nought + share, total)
+        roundings = add_product(roundings, nought + 1, rounding)
+    return totals, roundings

@@ -23,11 +23,19 @@ from functools import lru_cache
 import numpy as np
 
 from convproof.base.checks import Floats
-from convproof.engine.kernel.arithmetic import Buffer, Number, maximum, minimum, where
+from convproof.engine.kernel.arithmetic import (
+    Buffer,
+    Number,
+    add_up,
+    magnitude,
+    maximum,
+    minimum,
+    where,
+)
 from convproof.engine.kernel.memory import Gauge, Plan
 from convproof.engine.printing.accuracy import UNIT
 from convproof.engine.printing.printer import as_numpy
-from convproof.engine.simd.jit import jitable, summing
+from convproof.engine.simd.jit import jitable
 from convproof.formula import balls
 from convproof.model.activation import Activation, T
 from convproof.model.network import Network
@@ -119,12 +127,5 @@ def widest_row(plan: Plan, w: Buffer, layer: int, k: int, zero: Number) -> tuple
     widest = zero
     for _ in range(plan.layers[layer + 1]):
         end = k + plan.parts * (plan.layers[layer] + plan.bias)
-        widest, k = maximum(_absolute_sum(w, k, end, zero), widest), end
+        widest, k = maximum(add_up(magnitude, w, w, k, end), widest), end
     return widest, k
-
-
-@summing
-def _absolute_sum(w: Buffer, first: int, end: int, total: Number) -> Number:
-    for k in range(first, end):
-        total = total + abs(w[k])
-    return total

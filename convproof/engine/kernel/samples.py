@@ -41,12 +41,6 @@ def spread(rows: Buffer, signal: Buffer, count: int, shape: Pair, lanes: int) ->
 
 
 @jitable
-def on_tape(signal: Buffer, rows: Buffer) -> Buffer:
-    """What a kernel whose inputs are copied has in the place of `beside`."""
-    return signal
-
-
-@jitable
 def gather(
     plan: Plan, memory: Floats, signal: Buffer, span: Pair, shape: Pair, tiling: Any
 ) -> None:

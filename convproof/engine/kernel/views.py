@@ -23,6 +23,7 @@ class Iterate(NamedTuple):
     fixed: Buffer
     places: Any
     zero: Number
+    spare: Buffer = ()  # in a kernel, for the terms of a sum
 
 
 class Trial(NamedTuple):

@@ -72,7 +72,7 @@ class Parts:
 
 def run_source(source: str, arithmetic: Arithmetic, **more: Any) -> dict[str, Any]:
     """The functions of printed source, on the numbers of `arithmetic`."""
-    names: dict[str, Any] = dict.fromkeys(("jitable", "summing"), lambda function: function)
+    names: dict[str, Any] = {"jitable": lambda function: function}
     names |= {"op": SimpleNamespace(**arithmetic), "add_product": add_product, **more}
     names |= {"Constants": backprop.Constants, "seed": backprop.seed}
     exec(source, names)  # the printer's text: none of it is a user's

@@ -16,22 +16,19 @@ from numba.extending import (
     intrinsic,
     lower_builtin,
     models,
-    overload,
     register_model,
     type_callable,
 )
 
 from convproof.base.checks import Floats
 from convproof.engine.kernel import arithmetic
-from convproof.engine.simd.jit import jitable
-from convproof.engine.simd.options import SUMMING_OPTIONS
 from convproof.engine.simd.vectors import LANES, REGISTER, WIDTH, Vector, join, split, widen
 
 _INTEGER = ir.IntType(64)
 
 
 class Strip(types.Type):  # type: ignore[misc]
-    """Floats or vectors, side by side. A tape also says how many pairs of units go at once."""
+    """Vectors, side by side. A tape also says how many pairs of units go at once."""
 
     def __init__(self, item: Any, pairs: int = 1) -> None:
         self.item, self.pairs = item, pairs
@@ -66,10 +63,6 @@ class _Model(models.StructModel):  # type: ignore[misc]
         )
 
 
-def floats_in(item: Any) -> int:
-    return WIDTH * item.count if isinstance(item, Vector) else 1
-
-
 def aligned_zeros(rows: int, lanes: int = WIDTH) -> Floats:
     """A (rows, lanes) array that strips can be laid over.
 
@@ -84,7 +77,7 @@ def address(context: Any, builder: Any, kind: Any, buffer: Any, index: Any) -> A
     """Of an item of a strip, or of a float of an array."""
     if isinstance(kind, types.Array):
         return builder.gep(context.make_array(kind)(context, builder, buffer).data, [index])
-    floats = _INTEGER(floats_in(getattr(kind, "strip", kind).item))
+    floats = _INTEGER(getattr(kind, "strip", kind).item.floats)
     offset = builder.mul(index, floats, flags=["nsw"])
     return builder.gep(builder.extract_value(buffer, 0), [offset], inbounds=True)
 
@@ -97,11 +90,11 @@ def registers(builder: Any, first: Any, count: int) -> list[Any]:
 
 @cache
 def view(count: int, pairs: int = 1) -> Any:
-    """(buffer, index, size) -> a strip of vectors of `count` registers, or of floats if that is 0.
+    """(buffer, index, size) -> a strip of vectors of `count` registers.
 
     It starts at that item of a strip, or float of an array, and does not own its memory.
     """
-    strip = Strip(Vector(count) if count else types.float64, pairs)
+    strip = Strip(Vector(count), pairs)
 
     def view(_: Any, buffer: Any, index: Any, size: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -118,14 +111,8 @@ rows_from = view(1, 1)  # the same of the memory, which a GPU holds otherwise
 
 
 @intrinsic
-def blank(_: Any, strip: Any) -> Any:
-    return Blank(strip)(strip), lambda context, builder, signature, args: args[0]
-
-
-@jitable
-def as_it_is(strip: Any) -> Any:
-    """What a kernel that adds to a strip has in the place of `blank`."""
-    return strip
+def blank(_: Any, strip: Any, unused: Any) -> Any:
+    return Blank(strip)(strip, unused), lambda context, builder, signature, args: args[0]
 
 
 def _items(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, list[Any]]:
@@ -150,9 +137,8 @@ type_callable(operator.setitem)(lambda _: lambda s, i, x: types.none if _indexes
 type_callable(arithmetic.per_sample)(lambda _: lambda value, buffer: buffer.item)
 type_callable(arithmetic.pairs_at_once)(lambda _: lambda tape: types.intp)
 type_callable(arithmetic.tile_size)(lambda _: lambda tape: types.intp)
-type_callable(arithmetic.in_registers)(
-    lambda _: lambda s: s if isinstance(s.item, Vector) else Strip(LANES)
-)
+type_callable(arithmetic.strands)(lambda _: lambda strip: types.intp)
+type_callable(arithmetic.in_registers)(lambda _: lambda s: s if s.item.count else Strip(LANES))
 type_callable(arithmetic.across)(
     lambda _: lambda strip, stride, tape: Block(strip, tape) if tape.pairs > 1 else strip
 )
@@ -169,10 +155,10 @@ def _get(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     (item, places), found = _items(context, builder, signature, args), []
     if isinstance(signature.args[0], Blank):
         return context.get_constant_null(item)
-    if not isinstance(signature.return_type, Vector):
+    if not signature.return_type.count:
         return builder.load(places[0])
     for place in places:
-        if isinstance(item, Vector):
+        if item.count:
             held = [builder.load(p, align=8) for p in registers(builder, place, item.count)]
         else:
             held = split(builder, builder.load(place))
@@ -184,11 +170,9 @@ def _get(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 @lower_builtin(operator.setitem, Block, types.Any, types.Any)
 def _set(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     (item, places), kind = _items(context, builder, signature, args), signature.args[2]
-    if isinstance(item, Vector):
+    if item.count:
         places = [p for place in places for p in registers(builder, place, item.count)]
-        values = widen(context, builder, args[2], kind, len(places))
-    else:
-        values = [context.cast(builder, args[2], kind, item)]
+    values = widen(context, builder, args[2], kind, item.count and len(places))
     for value, place in zip(values, places, strict=True):
         builder.store(value, place, align=8)
     return context.get_dummy_value()
@@ -196,8 +180,7 @@ def _set(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @lower_builtin(arithmetic.per_sample, types.Any, types.Any)
 def _per_sample(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    if not (count := getattr(signature.return_type, "count", 0)):
-        return args[0]
+    count = signature.return_type.count
     return join(builder, widen(context, builder, args[0], signature.args[0], count))
 
 
@@ -211,9 +194,14 @@ def _tile_size(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return _INTEGER(signature.args[0].item.count)
 
 
+@lower_builtin(arithmetic.strands, Strip)
+def _strands(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return _INTEGER(WIDTH if signature.args[0].item.count else 1)
+
+
 @lower_builtin(arithmetic.in_registers, Strip)
 def _in_registers(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    share = floats_in(signature.return_type.item) // floats_in(signature.args[0].item)
+    share = signature.return_type.item.floats // signature.args[0].item.floats
     size = builder.add(builder.extract_value(args[0], 1), _INTEGER(share - 1))
     return builder.insert_value(args[0], builder.udiv(size, _INTEGER(share)), 1)
 
@@ -224,20 +212,3 @@ def _across(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return args[0]
     stride = context.cast(builder, args[1], signature.args[1], types.intp)
     return cgutils.make_anonymous_struct(builder, (builder.extract_value(args[0], 0), stride))
-
-
-def _dot_on_lanes(a, b):  # type: ignore[no-untyped-def]  # Numba wants both signatures alike
-    """In four independent sums, since each multiply-add would wait for the one before."""
-    p = q = r = s = arithmetic.zero_like(a[0])
-    whole = len(a) - len(a) % 4
-    for i in range(0, whole, 4):
-        p, q = p + a[i] * b[i], q + a[i + 1] * b[i + 1]
-        r, s = r + a[i + 2] * b[i + 2], s + a[i + 3] * b[i + 3]
-    for i in range(whole, len(a)):
-        p = p + a[i] * b[i]
-    return (p + q) + (r + s)
-
-
-@overload(arithmetic.dot, jit_options=SUMMING_OPTIONS, strict=False)
-def _dot(a, b):  # type: ignore[no-untyped-def]
-    return _dot_on_lanes if isinstance(getattr(a, "item", None), Vector) else arithmetic.dot

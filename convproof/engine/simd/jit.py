@@ -8,21 +8,15 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_Register = Callable[[Callable[..., Any], bool], None]
+_Register = Callable[[Callable[..., Any]], Any]
 
-_waiting: list[tuple[Callable[..., Any], bool]] = []
-_register: _Register = lambda function, regroups: _waiting.append((function, regroups))  # noqa: E731
+_waiting: list[Callable[..., Any]] = []
+_register: _Register = _waiting.append
 
 
 def jitable(function: _Function) -> _Function:
     """Let kernels call `function`, inlined. It stays an ordinary Python function too."""
-    _register(function, False)
-    return function
-
-
-def summing(function: _Function) -> _Function:
-    """`jitable`, for a sum over the weights: on plain floats it may be regrouped into vectors."""
-    _register(function, True)
+    _register(function)
     return function
 
 
@@ -31,4 +25,4 @@ def hand_over(register: _Register) -> None:
     global _register
     _register = register
     while _waiting:
-        register(*_waiting.pop(0))
+        register(_waiting.pop(0))

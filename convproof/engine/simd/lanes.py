@@ -25,11 +25,13 @@ from convproof.engine.simd.vectors import (
     Emit,
     define,
     join,
+    lanes_of,
     shuffle,
     split,
+    widen,
 )
 
-_INDEX, _BITS = ir.IntType(32), ir.VectorType(ir.IntType(64), WIDTH)
+_INDEX, _FLOAT = ir.IntType(32), ir.DoubleType()
 
 
 def fma(a: Number, b: Number, c: Number) -> Number:
@@ -57,9 +59,14 @@ def add_lanes(values: Number) -> float:
     return float(values)
 
 
-def add_conjugate(a: Number, b: Number) -> Number:
-    """conj(a - i·b), for numbers whose real and imaginary parts are on adjacent lanes."""
-    return (a - 1j * b).conjugate()
+def conjugate(z: Number) -> Number:
+    """For numbers whose real and imaginary parts are on adjacent lanes."""
+    return z.conjugate()
+
+
+def swapped(z: Number) -> Number:
+    """The same numbers with their parts exchanged."""
+    return 1j * z.conjugate()
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -69,12 +76,11 @@ def lane_numbers(_: Any) -> Any:
 
 
 def _instruction(name: str) -> Emit:
-    # The flag means nothing here, but it keeps Numba from adding those of `summing`.
-    return lambda builder, *operands: getattr(builder, name)(*operands, flags=("afn",))
+    return lambda builder, *operands: getattr(builder, name)(*operands)
 
 
 def _multiply(builder: Any, a: Any, b: Any) -> Any:
-    product = _instruction("fmul")(builder, a, b)
+    product = builder.fmul(a, b)
     product.factors = a, b  # see `options.py`
     return product
 
@@ -94,13 +100,14 @@ def _add(builder: Any, a: Any, b: Any, negated: bool = False) -> Any:
         return _intrinsic("fmuladd")(builder, first, factors[1], a)
     if factors := getattr(a, "factors", None):
         return _intrinsic("fmuladd")(builder, *factors, builder.fneg(b) if negated else b)
-    return _instruction("fsub" if negated else "fadd")(builder, a, b)
+    return builder.fsub(a, b) if negated else builder.fadd(a, b)
 
 
 def _intrinsic(name: str) -> Emit:
     def emit(builder: Any, *operands: Any) -> Any:
-        signature = ir.FunctionType(REGISTER, [REGISTER] * len(operands))
-        full_name = f"llvm.{name}.v{WIDTH}f64"
+        kind = operands[0].type
+        signature = ir.FunctionType(kind, [kind] * len(operands))
+        full_name = f"llvm.{name}.{'' if kind == _FLOAT else f'v{WIDTH}'}f64"
         function = cgutils.get_or_insert_function(builder.module, signature, full_name)
         return builder.call(function, operands)
 
@@ -111,13 +118,11 @@ def _lane_by_lane(name: str) -> Emit:
     """By LLVM's own name for the function, so that a call whose value is not used is dropped."""
 
     def emit(builder: Any, *operands: Any) -> Any:
-        signature = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * len(operands))
-        function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.f64")
+        if operands[0].type == _FLOAT:
+            return _intrinsic(name)(builder, *operands)
         results = cgutils.alloca_once(builder, REGISTER, zfill=True)
         with cgutils.for_range(builder, _INDEX(WIDTH)) as loop:
-            value = builder.call(
-                function, [builder.extract_element(x, loop.index) for x in operands]
-            )
+            value = emit(builder, *(builder.extract_element(x, loop.index) for x in operands))
             builder.store(builder.insert_element(builder.load(results), value, loop.index), results)
         return builder.load(results)
 
@@ -156,19 +161,19 @@ def _fold(builder: Any, tile: Any, combine: Emit) -> Any:
     return builder.extract_element(vector, _INDEX(0))
 
 
-def _gathering(builder: Any, sums: list[Any], tiles: list[Any], take: Emit) -> Any:
-    """Take the tiles' registers in turn into `sums`, which repeat as in widening."""
-    for i, operands in enumerate(zip(*(split(builder, tile) for tile in tiles), strict=True)):
-        sums[i % len(sums)] = take(builder, *operands, sums[i % len(sums)])
+def _gathering(builder: Any, total: Any, pairs: list[tuple[Any, ...]], take: Emit) -> Any:
+    """Take the tiles' samples in turn into `total`. If that is a float, lanes hold samples too."""
+    pieces = lanes_of if total.type == _FLOAT else split
+    sums, samples = pieces(builder, total), [[pieces(builder, x) for x in pair] for pair in pairs]
+    for i in range(len(samples[0][0])):
+        for operands in samples:
+            sums[i % len(sums)] = take(builder, *(x[i] for x in operands), sums[i % len(sums)])
     return join(builder, sums)
 
 
-def _add_product(builder: Any, total: Any, a: Any, b: Any) -> Any:
-    """If `total` is a float, the lanes hold samples too."""
-    if total.type != ir.DoubleType():
-        return _gathering(builder, split(builder, total), [a, b], _intrinsic("fmuladd"))
-    sums = _add_product(builder, REGISTER([-0.0] * WIDTH), a, b)
-    return builder.fadd(total, _add_lanes(builder, sums))
+def _add_products(builder: Any, total: Any, *factors: Any) -> Any:
+    pairs = list(zip(factors[::2], factors[1::2], strict=True))
+    return _gathering(builder, total, pairs, _intrinsic("fmuladd"))
 
 
 def _add_lanes(builder: Any, tile: Any) -> Any:
@@ -178,14 +183,23 @@ def _add_lanes(builder: Any, tile: Any) -> Any:
 def _raise_peak(builder: Any, peak: Any, tile: Any) -> Any:
     larger = _choose(">")
     sizes = join(builder, [_intrinsic("fabs")(builder, x) for x in split(builder, tile)])
-    if peak.type == ir.DoubleType():
+    if peak.type == _FLOAT:
         return larger(builder, _fold(builder, sizes, larger), peak)
-    return _gathering(builder, split(builder, peak), [sizes], larger)
+    return _gathering(builder, peak, [(sizes,)], larger)
 
 
-def _add_conjugate(builder: Any, a: Any, b: Any) -> Any:
-    swapped = shuffle(builder, b, b, [lane ^ 1 for lane in range(WIDTH)])
-    return _intrinsic("fmuladd")(builder, a, REGISTER([1.0, -1.0] * (WIDTH // 2)), swapped)
+def _conjugate(builder: Any, z: Any) -> Any:
+    bits = _bits(builder, z)
+    return builder.bitcast(builder.xor(bits, bits.type([0, 1 << 63] * (WIDTH // 2))), z.type)
+
+
+def _swapped(builder: Any, z: Any) -> Any:
+    return shuffle(builder, z, z, [lane ^ 1 for lane in range(WIDTH)])
+
+
+def _bits(builder: Any, x: Any) -> Any:
+    whole = ir.IntType(64)
+    return builder.bitcast(x, whole if x.type == _FLOAT else ir.VectorType(whole, WIDTH))
 
 
 def _anywhere(builder: Any, mask: Any) -> Any:
@@ -194,11 +208,13 @@ def _anywhere(builder: Any, mask: Any) -> Any:
 
 
 def _power_of_two(builder: Any, biased: Any) -> Any:
-    exponent = builder.shl(builder.bitcast(biased, _BITS), _BITS([52] * WIDTH))
-    return builder.bitcast(exponent, REGISTER)
+    bits = _bits(builder, biased)
+    return builder.bitcast(builder.shl(bits, bits.type(52)), biased.type)
 
 
 def _scale(builder: Any, x: Any, k: Any) -> Any:
+    if x.type == _FLOAT:
+        return lanes_of(builder, _scale(builder, *split(builder, x), *split(builder, k)))[0]
     every_lane, usual_rounding = ir.IntType(8)(-1), _INDEX(4)
     operands = x, k, REGISTER(None), every_lane, usual_rounding
     signature = ir.FunctionType(REGISTER, [operand.type for operand in operands])
@@ -207,9 +223,10 @@ def _scale(builder: Any, x: Any, k: Any) -> Any:
 
 
 def _exponent(builder: Any, x: Any) -> Any:
-    biased = builder.lshr(builder.bitcast(x, _BITS), _BITS([52] * WIDTH))
-    shifted = builder.or_(biased, _BITS([0x433 << 52] * WIDTH))  # the float 2**52 + biased
-    return builder.fsub(builder.bitcast(shifted, REGISTER), REGISTER([2.0**52 + 1023] * WIDTH))
+    bits = _bits(builder, x)
+    biased = builder.lshr(bits, bits.type(52))
+    shifted = builder.or_(biased, bits.type(0x433 << 52))  # the float 2**52 + biased
+    return builder.fsub(builder.bitcast(shifted, x.type), x.type(2.0**52 + 1023))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -217,12 +234,10 @@ def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
     """Horner's rule, unrolled. The highest power comes first."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first, *rest = (split(builder, c)[0] for c in cgutils.unpack_tuple(builder, args[1]))
-        points, totals = split(builder, args[0]), [first] * x.count
+        given = args[0], *cgutils.unpack_tuple(builder, args[1])
+        points, totals, *rest = (widen(context, builder, value, x, x.count) for value in given)
         for c in rest:
-            totals = list(
-                map(partial(_intrinsic("fmuladd"), builder), totals, points, [c] * x.count)
-            )
+            totals = list(map(partial(_intrinsic("fmuladd"), builder), totals, points, c))
         return join(builder, totals)
 
     return x(x, coefficients), emit
@@ -239,7 +254,7 @@ def _on_scalars(function: Any) -> None:
 
 
 def _register() -> None:
-    for name in ("where", "anywhere", "maximum", "minimum", "power", "zero_like", "add_product"):
+    for name in ("where", "anywhere", "maximum", "minimum", "power", "zero_like"):
         _on_scalars(getattr(arithmetic, name))
     basic: dict[str, Emit] = {"add": _add, "sub": partial(_add, negated=True), "mul": _multiply}
     for name, emit in (basic | {"truediv": _instruction("fdiv")}).items():
@@ -253,12 +268,13 @@ def _register() -> None:
     define(operator.neg, 1, _negate)
     define(operator.and_, 2, lambda builder, a, b: builder.and_(a, b), "mask")
     define(operator.or_, 2, lambda builder, a, b: builder.or_(a, b), "mask")
-    define(operator.invert, 1, lambda builder, a: builder.xor(a, a.type([1] * WIDTH)), "mask")
+    define(operator.invert, 1, lambda builder, a: builder.not_(a), "mask")
     define(abs, 1, _intrinsic("fabs"))
     define(math.sqrt, 1, _intrinsic("sqrt"))
     define(math.copysign, 2, _intrinsic("copysign"))
     define(fma, 3, _intrinsic("fmuladd"))
-    define(add_conjugate, 2, _add_conjugate)
+    define(conjugate, 1, _conjugate)
+    define(swapped, 1, _swapped)
     define(power_of_two, 1, _power_of_two)
     define(scale, 2, _scale)
     define(arithmetic.where, 3, lambda builder, mask, a, b: builder.select(mask, a, b))
@@ -266,7 +282,8 @@ def _register() -> None:
     define(arithmetic.maximum, 2, _choose(">"))
     define(arithmetic.minimum, 2, _choose("<"))
     define(arithmetic.anywhere, 1, _anywhere, types.boolean)
-    define(arithmetic.add_product, 3, _add_product, "first")
+    define(arithmetic.add_product, 3, _add_products, "first")
+    define(arithmetic.add_products, 5, _add_products, "first")
     define(arithmetic.raise_peak, 2, _raise_peak, "first")
     define(add_lanes, 1, _add_lanes, types.float64)
 

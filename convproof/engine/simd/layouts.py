@@ -105,8 +105,13 @@ def _on_lanes(load: Load) -> Arrangement:
 
     batch = Tile(1, 2) if load.batch == 1 else tile(load.batch or load.samples)
     whole = tile(load.samples)
-    tiles = fit(load.samples, whole.registers)
-    group = max(fit(tiles, WIDTH), min(tiles, _LEAST_GROUP)) * whole.registers
+    group, unit = load.samples, math.lcm(whole.registers, WIDTH)
+    if not load.network.is_layered:
+        unit = 2 * whole.registers
+    if not load.network.is_layered or (
+        load.size <= 256 and load.samples > 96 and not _is_direct(load)
+    ):
+        group = fit(load.samples, WIDTH * unit) * unit
     fresh = load.batch == 1 and load.network.is_layered  # a formula need not use every weight
     return Arrangement(WIDTH, whole, batch, _is_direct(load), fresh, group)
 
@@ -119,7 +124,8 @@ def _alone(load: Load) -> Arrangement:
         return Tile(size, 4 if size == 1 else 2)
 
     batch = Tile(0) if load.batch == 1 else tile(load.batch or load.samples)
-    return Arrangement(1, tile(load.samples), batch)
+    group = _on_lanes(load).group
+    return Arrangement(1, tile(min(group, load.samples)), batch, group=group)
 
 
 def _share(layout: Arrangement, load: Load) -> float:

@@ -1,7 +1,6 @@
 """Between the rows of a table and the lanes."""
 
 import operator
-from itertools import islice
 from typing import Any
 
 from llvmlite import ir
@@ -66,7 +65,7 @@ def rows_of(
 
     It is row order[stride·place] or, if `stride` is 0, the place's own. It serves all of `run`.
     """
-    kind = Rows(tape.item, getattr(run, "count", 1))
+    kind = Rows(tape.item, run.count or 1)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         rows, is_ordered = [], builder.icmp_signed("!=", args[5], _INTEGER(0))
@@ -121,9 +120,7 @@ def transpose(_: Any, out: Any, place: Any, step: Any, source: Any, first: Any, 
         for lane in map(_INTEGER, range(WIDTH)):
             row = builder.gep(start, [builder.extract_element(offsets, lane)])
             block.append(builder.load(registers(builder, row, 1)[0], align=8))
-        for bit in _BITS:
-            block = [_exchanged(builder, block, row, bit) for row in range(WIDTH)]
-        for i, column in enumerate(block):
+        for i, column in enumerate(_transposed(builder, block)):
             index = builder.add(args[1], builder.mul(args[2], _INTEGER(i)))
             target = registers(builder, address(context, builder, out, args[0], index), 1)
             builder.store(column, target[0], align=8)
@@ -133,54 +130,89 @@ def transpose(_: Any, out: Any, place: Any, step: Any, source: Any, first: Any, 
 
 
 @intrinsic
-def row_registers(_: Any, floats: Any, first: Any, stride: Any, copies: Any) -> Any:
-    """WIDTH registers. The j-th starts at floats[first + stride·(j // copies)]."""
+def columns_of(_: Any, floats: Any, first: Any, stride: Any, like: Any) -> Any:
+    """A tuple of WIDTH items of `like`. Lane j of the i-th is floats[first + stride·j + i]."""
+    count = like.item.count
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        start, found = address(context, builder, floats, args[0], args[1]), []
-        for j in range(WIDTH):
-            row = builder.sdiv(_INTEGER(j), args[3])
-            place = registers(builder, builder.gep(start, [builder.mul(row, args[2])]), 1)
-            found.append(builder.load(place[0], align=8))
-        return join(builder, found)
+        start = address(context, builder, floats, *args[:2])
+        rows = _rows(builder, start, args[2], Strip(LANES, WIDTH * count))
+        held = [builder.load(place, align=8) for (place,) in rows]
+        blocks = [_transposed(builder, held[i : i + WIDTH]) for i in range(0, len(held), WIDTH)]
+        columns = [join(builder, column) for column in zip(*blocks, strict=True)]
+        return context.make_tuple(builder, signature.return_type, columns)
 
-    return Vector(WIDTH)(floats, *[types.intp] * 3), emit
+    return types.UniTuple(like.item, WIDTH)(floats, types.intp, types.intp, like), emit
 
 
 @intrinsic
-def add_each(_: Any, vector: Any) -> Any:
-    """Of WIDTH registers: lane j gets the sum over the lanes of the j-th."""
+def interleaved(_: Any, a: Any, b: Any) -> Any:
+    """Two registers whose lanes come from `a` and `b` in turn."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        block = dict(enumerate(split(builder, args[0])))
-        for bit in _BITS:
-            block = {
-                row: builder.fadd(*(_exchanged(builder, block, r, bit) for r in (row, row | bit)))
-                for row in block
-                if not row & bit
-            }
-        return block[0]
+        order = [lane // 2 + WIDTH * (lane % 2) for lane in range(2 * WIDTH)]
+        return join(builder, [shuffle(builder, *args, order[i : i + WIDTH]) for i in (0, WIDTH)])
 
-    return LANES(vector), emit
+    return Vector(2)(LANES, LANES), emit
 
 
 @intrinsic
-def add_rows(_: Any, floats: Any, first: Any, stride: Any, count: Any, sums: Any, like: Any) -> Any:
-    """Add up to `count` items of `like`, which `sums` joins, to rows that may overlap."""
+def load_rows(_: Any, floats: Any, first: Any, stride: Any, like: Any) -> Any:
+    """An item of `like` for each of its units. They start `stride` floats apart."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        held = iter(split(builder, args[4]))
-        for i in map(_INTEGER, range(like.pairs)):
-            index, shares = builder.add(args[1], builder.mul(args[2], i)), [*islice(held, breadth)]
-            with builder.if_then(builder.icmp_signed("<", i, args[3]), likely=True):
-                row = registers(builder, address(context, builder, floats, args[0], index), breadth)
-                before = [builder.load(place, align=8) for place in row]
-                for place, value, share in zip(row, before, shares, strict=True):
-                    builder.store(builder.fadd(value, share), place, align=8)
+        rows = _rows(builder, address(context, builder, floats, *args[:2]), args[2], like)
+        return join(builder, [builder.load(place, align=8) for row in rows for place in row])
+
+    return Vector(like.pairs * like.item.count)(floats, types.intp, types.intp, like), emit
+
+
+@intrinsic
+def store_rows(
+    _: Any, floats: Any, first: Any, stride: Any, shape: Any, values: Any, like: Any
+) -> Any:
+    """The way back, for no more rows and columns than `shape` has."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        rows = _rows(builder, address(context, builder, floats, *args[:2]), args[2], like)
+        (count, columns), held = cgutils.unpack_tuple(builder, args[3]), split(builder, args[4])
+        (limit,), breadth = split(builder, columns), like.item.count
+        masks = [
+            builder.icmp_signed("<", limit.type(list(range(v * WIDTH, (v + 1) * WIDTH))), limit)
+            for v in range(breadth)
+        ]
+        # Before AVX-512, a store under a mask is slow.
+        is_full = builder.icmp_signed(">=", columns, _INTEGER(breadth * WIDTH))
+        with builder.if_else(is_full) as branches:
+            for branch, used in zip(branches, ([None] * breadth, masks), strict=True):
+                with branch:
+                    for i, row in enumerate(rows):
+                        with builder.if_then(builder.icmp_signed("<", _INTEGER(i), count), True):
+                            for operands in zip(held[i * breadth :], row, used, strict=False):
+                                _store(builder, *operands)
         return context.get_dummy_value()
 
-    breadth = like.item.count
-    return types.none(floats, types.intp, types.intp, types.intp, sums, like), emit
+    return types.none(floats, types.intp, types.intp, shape, values, like), emit
+
+
+def _rows(builder: Any, start: Any, stride: Any, like: Strip) -> list[list[Any]]:
+    firsts = (builder.gep(start, [builder.mul(stride, _INTEGER(i))]) for i in range(like.pairs))
+    return [registers(builder, first, like.item.count) for first in firsts]
+
+
+def _store(builder: Any, value: Any, place: Any, mask: Any) -> Any:
+    if mask is None:
+        return builder.store(value, place, align=8)
+    operands = value, place, ir.IntType(32)(8), mask
+    signature = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+    name = f"llvm.masked.store.v{WIDTH}f64.p0"
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
+
+
+def _transposed(builder: Any, block: list[Any]) -> list[Any]:
+    for bit in _BITS:
+        block = [_exchanged(builder, block, row, bit) for row in range(WIDTH)]
+    return block
 
 
 def _exchanged(builder: Any, block: Any, row: int, bit: int) -> Any:

@@ -1,7 +1,6 @@
 """Every option that kernels are compiled with."""
 
 from collections import Counter
-from collections.abc import Callable
 from typing import Any
 
 from numba.core.codegen import JITCodeLibrary
@@ -18,12 +17,12 @@ class _RolledLower(Lower):  # type: ignore[misc]
     """Marks each function `optsize`, which keeps LLVM from unrolling and vectorising its loops.
 
     The loops are short and already on vectors. Unrolled, they are slower to enter and to compile.
-    A kernel that steps one network's plain floats is left to LLVM.
+    A kernel that steps one network's single floats is left to LLVM.
     """
 
     def pre_lower(self) -> None:
         super().pre_lower()
-        if not any("strip(float64" in kind.name for kind in self.fndesc.typemap.values()):
+        if not any("strip(vector0" in kind.name for kind in self.fndesc.typemap.values()):
             self.function.attributes.add("optsize")
         self.mentions = Counter(
             variable.name
@@ -85,11 +84,5 @@ class _Compiler(Compiler):  # type: ignore[misc]
 # Without reference counting, compiled code cannot allocate, and passing buffers around is free.
 JIT_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "pipeline_class": _Compiler}
 INLINE_OPTIONS = {**JIT_OPTIONS, "forceinline": True, "no_cfunc_wrapper": True}
-SUMMING_OPTIONS = {**INLINE_OPTIONS, "fastmath": {"reassoc", "contract"}}
 
-
-def _register(function: Callable[..., Any], regroups: bool) -> None:
-    register_jitable(**(SUMMING_OPTIONS if regroups else INLINE_OPTIONS))(function)
-
-
-jit.hand_over(_register)
+jit.hand_over(register_jitable(**INLINE_OPTIONS))

@@ -4,6 +4,9 @@ Arithmetic on them is LLVM vector arithmetic, so vectorisation is guaranteed. A 
 register (`LANES`) or several. A signal is a tile of several registers, each with other samples, so
 that a weight is loaded once per tile and independent chains hide the latency of an instruction.
 Mixed operands are widened: a float to every lane, and a few registers by repeating them.
+
+A vector of no registers is a single float. It takes the same instructions as a lane, which Numba's
+own floats would not, so a network that has a thread to itself gets the same bits.
 """
 
 from collections.abc import Callable, Sequence
@@ -35,12 +38,19 @@ class Vector(types.Type):  # type: ignore[misc]
         super().__init__(f"{'mask' if mask else 'vector'}{count}")
 
     def llvm(self) -> ir.Type:
-        register = ir.VectorType(ir.IntType(1), WIDTH) if self.mask else REGISTER
-        return register if self.count == 1 else ir.ArrayType(register, self.count)
+        lane = ir.IntType(1) if self.mask else ir.DoubleType()
+        register = ir.VectorType(lane, WIDTH)
+        return (
+            ir.ArrayType(register, self.count) if self.count > 1 else (lane, register)[self.count]
+        )
+
+    @property
+    def floats(self) -> int:
+        return WIDTH * self.count or 1
 
 
 register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.llvm()))
-LANES = Vector(1)
+SINGLE, LANES = Vector(0), Vector(1)
 
 
 def shuffle(builder: Any, a: Any, b: Any, order: Sequence[int]) -> Any:
@@ -53,9 +63,20 @@ def split(builder: Any, value: Any) -> list[Any]:
         known: list[Any] = getattr(value, "registers", [])
         return list(known) or [builder.extract_value(value, i) for i in range(value.type.count)]
     if not isinstance(value.type, ir.VectorType):
+        factors = getattr(value, "factors", ())
         first = builder.insert_element(ir.VectorType(value.type, WIDTH)(None), value, _INDEX(0))
         value = shuffle(builder, first, first, [0] * WIDTH)
+        value.factors = [split(builder, factor)[0] for factor in factors]
     return [value]
+
+
+def lanes_of(builder: Any, value: Any) -> list[Any]:
+    """The floats of a vector, in order."""
+    if value.type == ir.DoubleType():
+        return [value]
+    return [
+        builder.extract_element(x, _INDEX(i)) for x in split(builder, value) for i in range(WIDTH)
+    ]
 
 
 def join(builder: Any, registers: Sequence[Any]) -> Any:
@@ -69,6 +90,8 @@ def join(builder: Any, registers: Sequence[Any]) -> Any:
 def widen(context: Any, builder: Any, value: Any, kind: Any, count: int) -> list[Any]:
     if isinstance(kind, types.Number):
         value = context.cast(builder, value, kind, types.float64)
+    if not count:
+        return [value]
     held = split(builder, value)
     return [held[i % len(held)] for i in range(count)]
 
@@ -97,10 +120,13 @@ def define(function: Any, arity: int, emit: Emit, result: Any = None) -> None:
         return join(builder, list(map(partial(emit, builder), *operands)))
 
     # Numba reads the number of arguments from the signature of the typing function.
-    typers = (lambda a: infer(a), lambda a, b: infer(a, b), lambda a, b, c: infer(a, b, c))
-    type_callable(function)(lambda _: typers[arity - 1])
-    for first in range(arity):  # the position of the first vector
-        scalars = [types.Boolean if function is arithmetic.where else types.Number, types.Number][
-            :first
-        ]
-        lower_builtin(function, *scalars, Vector, *[types.Any] * (arity - first - 1))(lower)
+    typers = {
+        1: lambda a: infer(a),
+        2: lambda a, b: infer(a, b),
+        3: lambda a, b, c: infer(a, b, c),
+        5: lambda a, b, c, d, e: infer(a, b, c, d, e),
+    }
+    type_callable(function)(lambda _: typers[arity])
+    scalars = [types.Boolean if function is arithmetic.where else types.Number, types.Number]
+    for first in range(min(arity, 3)):  # the position of the first vector
+        lower_builtin(function, *scalars[:first], Vector, *[types.Any] * (arity - first - 1))(lower)
