@@ -51,6 +51,12 @@ def _registers_from(tape: Buffer, place: int, size: int) -> Buffer:
     return tape[place : place + size]
 
 
+def _sums_in(buffer: Buffer, is_first: bool) -> Buffer:
+    for i in range(len(buffer) if is_first else 0):
+        buffer[i] = 0.0
+    return buffer
+
+
 def _across(buffer: Buffer, stride: int, tape: Buffer) -> Buffer:
     return buffer
 
@@ -78,6 +84,7 @@ FUNCTIONS = {
     arithmetic.in_registers: _itself,
     arithmetic.inputs_of: _itself,
     laying_out(vectors.WIDTH): _lay_out(),
+    buffers.sums_in: _sums_in,
     buffers.rows_from: _rows_from,
     buffers.floats_from: _rows_from,
     buffers.lanes_from: _registers_from,

@@ -1,10 +1,11 @@
 """The error and gradient over all samples or a batch, tile by tile.
 
 The samples are cut into at most WIDTH groups. Each group is summed in order, and then the groups
-are. Every layout keeps that order, whatever its tiles, so a run's result does not depend on which it
-gets. There are several groups only so that a run can borrow a lane for each: see `lending.py`.
+are. Every layout keeps that order, whatever its tiles, so no result depends on the layout. There
+are several groups only so that a run can borrow a lane for each: see `lending.py`.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from convproof.engine.kernel.arithmetic import (
     Number,
     add_product,
     anywhere,
+    minimum,
     tile_size,
     zero_like,
 )
@@ -24,7 +26,7 @@ from convproof.engine.kernel.memory import ORDER, SIGNAL, SLOPE, Bench, Gauge, P
 from convproof.engine.kernel.orders import has_own_orders
 from convproof.engine.kernel.penalty import add_decay, add_terms
 from convproof.engine.kernel.samples import gather, spread
-from convproof.engine.simd.buffers import floats_from, lanes_from
+from convproof.engine.simd.buffers import floats_from, lanes_from, sums_in
 from convproof.engine.simd.jit import jitable
 from convproof.engine.simd.moves import rows_of
 from convproof.engine.simd.references import reference
@@ -42,19 +44,16 @@ class Tiling(NamedTuple):
     direct: bool  # see `Arrangement`
     join: Callable[..., Buffer]  # `beside` if so, and otherwise `itself`
     whole: bool  # all samples, and not the batch that starts at `first`
-    fresh: bool  # see `Arrangement`
-    sums: Callable[..., Buffer]  # `blank` if so, `unless_first` for matrices, or else `itself`
+    online: bool  # a batch is one sample
 
 
 @jitable
 def evaluate(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, first: int) -> None:
     """Fill the bench's `total` and `gradient` for its `weights`, penalty included."""
     bench = reference(tiling.lay_out(memory, plan.offsets, plan.lengths))
-    zero, alone = zero_like(bench.total[0]), tiling.lanes < WIDTH
+    zero = zero_like(bench.total[0])
     for i in range(len(bench.gauge) if tiling.whole and plan.measures else 0):
         bench.gauge[i] = zero
-    for i in range(0 if tiling.fresh or alone else len(bench.gradient)):
-        bench.gradient[i] = zero
     begin = 0 if tiling.whole else first
     end = plan.samples if tiling.whole else min(first + plan.batch, plan.samples)
     may_lend = tiling.whole and tiling.lanes == WIDTH and not tiling.direct
@@ -76,7 +75,7 @@ def evaluate(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, first: int
         else:
             start, total = stop, total + twice
             for i in range(0 if opens else len(bench.gradient)):
-                bench.gradient[i], sums[i] = bench.gradient[i] + sums[i], zero
+                bench.gradient[i] = bench.gradient[i] + sums[i]
     share = 1.0 if tiling.whole else (end - begin) / plan.samples
     rounding = finish(net, plan, bench, total, share)
     if net.has_term and tiling.whole:
@@ -124,11 +123,11 @@ def _add_group(
         net.forward(net, w, tape, slope, zero)
         if measures:
             measure(plan, bench, gauge, signal, slope, columns, net.parts)
-        losses = net.backward(net, w, tiling.sums(sums, start == span[0]), tape, slope, zero)
+        losses = net.backward(net, w, sums_in(sums, start == span[0]), tape, slope, zero)
         twice = add_product(twice, losses, signal[weight])
         if net.has_loss and measures:
             measure_loss(plan, gauge, slope[weight], slope[weight + 1])
-        start = stop if tiling.fresh else start + step
+        start = stop if tiling.online else start + step
     return twice
 
 
@@ -143,5 +142,5 @@ def finish(net: Wiring, plan: Plan, bench: Bench, twice: Number, share: float) -
         added, rounding = add_terms(net, plan.members, share, w, gradient, bench.scratch, zero)
         error = error + added
     if net.errs:
-        bench.total[0] = error
+        bench.total[0] = minimum(error, math.inf)  # a tile's padding could make that NaN
     return rounding

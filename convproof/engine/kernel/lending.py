@@ -50,7 +50,7 @@ def join_lanes(plan: Plan, bench: Bench, memory: Floats, lane: int, twice: Numbe
         total = groups[row, 0]
         for group in range(1, WIDTH):
             total += groups[row, group]
-        sums[row], bench.partial[row] = total, zero
+        sums[row] = total
     groups, peaks = memory[plan.offsets[PARTIAL_GAUGE] :], memory[plan.offsets[GAUGE] :, lane]
     for row in range(len(bench.gauge) if plan.measures else 0):
         peak = 0.0

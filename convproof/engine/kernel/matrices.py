@@ -22,12 +22,6 @@ ROOM = WIDTH + WIDTH * _BROAD  # tiles past the tape's end, for padding and a pa
 
 
 @jitable
-def unless_first(gradient: Buffer, is_first: bool) -> Buffer:
-    """For the first tile it has no length, and `add_panels` then starts from zeros."""
-    return floats_from(gradient, 0, 0 if is_first else len(gradient))
-
-
-@jitable
 def add_panels(net: Wiring, gradient: Buffer, signal: Buffer, slope: Buffer, layer: Places) -> bool:
     """The layer's outputs are lost."""
     weight = signal[first_input(net.layers, net.parts) - 1]

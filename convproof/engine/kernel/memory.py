@@ -119,7 +119,7 @@ class Bench(NamedTuple):
     anchor: Buffer  # the point at which the last tenth began
     gradient: Buffer
     total: Buffer  # one row: the error. It follows `gradient`, so that one loop sums both.
-    partial: Buffer  # those two over one group of samples; zero between groups
+    partial: Buffer  # those two over one group of samples
     partial_gauge: Buffer
     proposal: Buffer  # the next direction, for the lanes that accept their step; free meanwhile
     saved_memory: Buffer

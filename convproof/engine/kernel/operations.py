@@ -71,6 +71,11 @@ def softplus(x: Number) -> Number:
 
 
 @jitable
+def capped_exp(x: Number) -> Number:
+    """exp(min(x, 0))."""
+    return where(x > 0.0, 1.0, exp(-abs(x)))
+
+
+@jitable
 def logistic(x: Number) -> Number:
-    small = exp(-abs(x))
-    return where(x > 0.0, 1.0, small) / (1.0 + small)
+    return capped_exp(x) / (1.0 + exp(-abs(x)))

@@ -38,12 +38,13 @@ from convproof.engine.kernel.epoch import train_epoch
 from convproof.engine.kernel.evaluation import Tiling, evaluate
 from convproof.engine.kernel.iteration import iterate
 from convproof.engine.kernel.memory import Size, Stepping, laying_out
-from convproof.engine.simd.elementary import capped_exp, logistic
-from convproof.engine.kernel.matrices import add_panels, unless_first
+from convproof.engine.simd.elementary import logistic
+from convproof.engine.kernel.operations import capped_exp
+from convproof.engine.kernel.matrices import add_panels
 from convproof.engine.kernel.orders import has_own_orders
 from convproof.engine.simd import sums
 from convproof.engine.kernel.single import evaluate_single
-from convproof.engine.simd.buffers import blank, view
+from convproof.engine.simd.buffers import view
 from convproof.engine.kernel.feeder import advance
 from convproof.engine.simd.vectors import WIDTH
 from convproof.engine.simd.moves import beside
@@ -158,11 +159,10 @@ def network_module(network: Network, training: Training, layout: Arrangement) ->
     given += [parts.fields.get(key, defaults[key]) for key in Wiring._fields[len(given) : -1]]
     batches = training.batches
 
-    def tiling(tape: str, direct: bool, fresh: bool) -> str:
+    def tiling(tape: str, direct: bool) -> str:
         lanes = 1 if layout.alone else f"{layout.lanes // WIDTH}*WIDTH"  # a GPU has its own WIDTH
         join = "beside" if direct else "itself"
-        sums = "unless_first" if layout.alone else "blank" if fresh else "itself"
-        fields = tape, lanes, direct, join, tape == "whole", fresh, sums
+        fields = tape, lanes, direct, join, tape == "whole", tape == "batch" and layout.online
         return f"Tiling(lay_out, {', '.join(map(str, fields))})"
 
     gathers = bool(layout.direct and batches and batches.shuffled)
@@ -173,9 +173,9 @@ def network_module(network: Network, training: Training, layout: Arrangement) ->
         update="evaluate" if layout.batch.registers else "evaluate_single",
         lanes=layout.lanes,
         errs=_reads_error(training.method),
-        whole=tiling("whole", layout.direct, False),
-        batch=tiling("batch", layout.direct, layout.fresh),
-        gathered=tiling("batch", False, layout.fresh),
+        whole=tiling("whole", layout.direct),
+        batch=tiling("batch", layout.direct),
+        gathered=tiling("batch", False),
     )
 
 

@@ -143,9 +143,10 @@ def _add_model(parts: Parts, model: FormulaModel) -> None:
     code = Extender(program)
     weights = {code.leaf(f"w[{i}]"): i for i in range(model.size)}
     seeds = {y: code.leaf(f"slope[{first + k}]") for k, y in enumerate(outputs)}
+    shares, nothing = code.adjoints(seeds, weights), code.leaf("weight - weight")
     stores = {
-        f"gradient[{weights[leaf]}] = add_product(gradient[{weights[leaf]}], {{}}, weight)": share
-        for leaf, share in code.adjoints(seeds, weights).items()
+        f"gradient[{i}] = add_product(gradient[{i}], {{}}, weight)": shares.get(leaf, nothing)
+        for leaf, i in weights.items()
     }
     opening = [
         *_OPENING,

@@ -22,7 +22,16 @@ from numba.extending import (
 
 from convproof.base.checks import Floats
 from convproof.engine.kernel import arithmetic
-from convproof.engine.simd.vectors import LANES, REGISTER, WIDTH, Vector, join, split, widen
+from convproof.engine.simd.vectors import (
+    LANES,
+    REGISTER,
+    WIDTH,
+    Vector,
+    first_lanes,
+    join,
+    split,
+    widen,
+)
 
 _INTEGER = ir.IntType(64)
 
@@ -35,12 +44,12 @@ class Strip(types.Type):  # type: ignore[misc]
         super().__init__(f"strip({item}, {pairs})")
 
 
-class Blank(Strip):
-    """A strip that reads as zeros, whatever was written to it."""
+class Sums(Strip):
+    """A strip that reads as zeros while it has no length, whatever is written to it."""
 
     def __init__(self, strip: Strip) -> None:
         super().__init__(strip.item, strip.pairs)
-        self.name = f"blank({strip})"
+        self.name = f"sums({strip})"
 
 
 class Block(types.Type):  # type: ignore[misc]
@@ -52,7 +61,7 @@ class Block(types.Type):  # type: ignore[misc]
 
 
 @register_model(Strip)
-@register_model(Blank)
+@register_model(Sums)
 @register_model(Block)
 class _Model(models.StructModel):  # type: ignore[misc]
     """The size of a block is its stride."""
@@ -111,8 +120,15 @@ rows_from = view(1, 1)  # the same of the memory, which a GPU holds otherwise
 
 
 @intrinsic
-def blank(_: Any, strip: Any, unused: Any) -> Any:
-    return Blank(strip)(strip, unused), lambda context, builder, signature, args: args[0]
+def sums_in(_: Any, strip: Any, is_first: Any) -> Any:
+    """The strip, to add to. The first terms are added to zeros, which spares a pass to clear it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.insert_value(
+            args[0], builder.select(args[1], _INTEGER(0), _INTEGER(WIDTH)), 1
+        )
+
+    return Sums(strip)(strip, types.boolean), emit
 
 
 def _items(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, list[Any]]:
@@ -153,8 +169,6 @@ def _length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 @lower_builtin(operator.getitem, Block, types.Any)
 def _get(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     (item, places), found = _items(context, builder, signature, args), []
-    if isinstance(signature.args[0], Blank):
-        return context.get_constant_null(item)
     if not signature.return_type.count:
         return builder.load(places[0])
     for place in places:
@@ -163,6 +177,9 @@ def _get(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         else:
             held = split(builder, builder.load(place))
         found += held * (signature.return_type.count // len(places) // len(held))
+    if isinstance(signature.args[0], Sums):  # by a mask, since a branch would cost more
+        mask = first_lanes(builder, builder.extract_value(args[0], 1))
+        found = [builder.select(mask, x, REGISTER(None)) for x in found]
     return join(builder, found)
 
 

@@ -80,12 +80,6 @@ def logistic(x: Number) -> Number:
 
 
 @jitable
-def capped_exp(x: Number) -> Number:
-    """exp(min(x, 0))."""
-    return where(x > 0.0, 1.0, math.exp(-abs(x)))
-
-
-@jitable
 def _odd_and_even(r: Number) -> tuple[Number, Number]:
     square = r * r
     return fma(r * square, fma(square, _P2, _P1), r), fma(square, fma(square, _Q2, _Q1), 1.0)

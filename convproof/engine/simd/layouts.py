@@ -1,8 +1,7 @@
 """What the SIMD lanes hold, and how many samples and units go through the registers at once.
 
-The layout "matrices" and the size of a tile decide the order of the sums. So they depend on the
-network, the data and the training alone, and no run depends on its companions. The number of runs
-decides only between arrangements that give the same bits.
+All arrangements give the same bits, so the quickest is taken. Only the groups of samples bear on
+the order of the sums, and those depend on the network, the data and the training alone.
 """
 
 import math
@@ -11,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from convproof.engine.kernel import matrices
-from convproof.engine.simd.load import Load, fit
+from convproof.engine.simd.load import Counts, Load, cycles, fit, times
 from convproof.engine.simd.vectors import WIDTH
 from convproof.model.network import Network
 
@@ -20,12 +19,12 @@ LAYOUTS = ("auto", "networks", "samples", "matrices")
 # Registers in a tile: few choices, since each is a kernel. AVX-512 has 32 registers, others 16.
 _ON_LANES, _DOUBLED = ((3, 4, 6), (3, 4)) if WIDTH == 8 else ((3, 4), ())
 _ALONE = (1, 2, 3, 4, 5) if WIDTH == 8 else (1, 2, 3)
-_LEAST_GROUP = 2  # tiles; closing a group costs a pass over the gradient
 # A step of so few weights and samples is one chain of waits, which twice the networks can share.
 _TINY, _FEW_SAMPLES = 128, 12
-_BRIEF = 4e6  # samples times weights: a millisecond or two
-_WAITING = 4000  # cycles of an update, below which nobody waits for a single run
-_FOR_SWEEPS = 1.5  # by which a single run must gain more than a sweep loses
+# Closing a group costs a pass over the gradient. Past these, matrices serve a few runs better.
+_MOST_WEIGHTS_TO_LEND, _FEWEST_SAMPLES_TO_LEND = 256, 96
+_SWEEP = 2**10  # runs
+_UNNOTICED = 1e7  # cycles: two or three milliseconds
 
 
 class Tile(NamedTuple):
@@ -41,7 +40,7 @@ class Arrangement:
     whole: Tile  # for all samples
     batch: Tile
     direct: bool = False  # the only layer reads its inputs from the table, with no copy
-    fresh: bool = False  # a batch is one sample, whose gradient is stored and not added to zeros
+    online: bool = False  # a batch is one sample
     group: int = 2**62  # samples that are summed in order; by default all
     few: int = 0  # so many runs are quicker one at a time, on all lanes
 
@@ -70,21 +69,53 @@ def fault(name: str, network: Network) -> str:
 @lru_cache(maxsize=64)
 def choose(name: str, load: Load, runs: int, steps: int) -> Arrangement:
     """`runs` are those of one thread."""
-    if name == "matrices" or (name == "auto" and _prefers_matrices(load)):
-        return _alone(load)
-    layout, passes = _on_lanes(load), fit(runs, WIDTH)
+    offered = arrangements(name, load)
+    if len(offered) == 1:
+        return offered[0]
+
+    def cost(layout: Arrangement, runs: int = runs) -> float:
+        return (steps + 1) * _epoch(layout, load, runs)
+
     # A brief call takes the kernel that sweeps take, so that one compilation serves both.
-    work = (steps + 1) * passes * (load.samples + 4 * load.updates) * (load.size + 50)
-    is_brief = _is_doubled(load) and work < _BRIEF
-    few = {"samples": WIDTH, "networks": 0}.get(name, math.ceil(1 / _share(layout, load)) - 1)
-    if name == "samples" or (runs <= few and not is_brief):
-        return replace(layout, direct=False, few=few)
-    if is_brief or (_is_doubled(load) and 5 * fit(runs, 2 * WIDTH) <= 3 * passes):
-        whole, batch = (
-            tile._replace(registers=2 * tile[0]) for tile in (layout.whole, layout.batch)
-        )
-        return replace(layout, lanes=2 * WIDTH, whole=whole, batch=batch)
-    return layout if layout.direct else replace(layout, few=few)
+    usual, best = min(offered, key=lambda x: cost(x, _SWEEP)), min(offered, key=cost)
+    return usual if cost(usual) - cost(best) < _UNNOTICED else best
+
+
+@lru_cache(maxsize=64)
+def arrangements(name: str, load: Load) -> list[Arrangement]:
+    lanes = _on_lanes(load)
+    if name == "matrices" or (name == "samples" and load.network.is_layered and not lanes.few):
+        return [_alone(load, lanes.group)]
+    if name == "samples":
+        return [replace(lanes, few=WIDTH)]
+    offered = [lanes if name == "auto" else replace(lanes, few=0)]
+    if _is_doubled(load):
+        whole, batch = (x._replace(registers=2 * x.registers) for x in (lanes.whole, lanes.batch))
+        offered.append(replace(lanes, lanes=2 * WIDTH, whole=whole, batch=batch, few=0))
+    return offered + [_alone(load, lanes.group)] * (name == "auto" and load.network.is_layered)
+
+
+def counts(layout: Arrangement, load: Load) -> tuple[Counts, Counts]:
+    """Of an epoch with all lanes in use: for the pass over all samples, and for the rest."""
+    copies = layout.lanes // WIDTH
+
+    def evaluation(samples: int, tile: Tile, repeats: int) -> Counts:
+        if layout.alone:
+            return times(repeats, load.alone(samples, tile.registers))
+        return times(repeats, load.on_lanes(samples, tile.registers // copies, copies))
+
+    groups = fit(load.samples, layout.group) if layout.alone else 1
+    whole = evaluation(fit(load.samples, groups), layout.whole, groups)
+    batches = evaluation(load.batch, layout.batch, load.updates * bool(load.batch))
+    return whole, batches + load.rest(fit(load.size * layout.lanes, WIDTH), layout.lanes)
+
+
+@lru_cache(maxsize=256)
+def _epoch(layout: Arrangement, load: Load, runs: int) -> float:
+    """Its cycles."""
+    (whole, rest), (passes, left) = map(cycles, counts(layout, load)), divmod(runs, layout.lanes)
+    share = left / (layout.few + 0.5) if left <= layout.few else 1.0
+    return passes * (whole + rest) + (share * whole + rest) * bool(left)
 
 
 def _is_direct(load: Load) -> bool:
@@ -105,18 +136,19 @@ def _on_lanes(load: Load) -> Arrangement:
 
     batch = Tile(1, 2) if load.batch == 1 else tile(load.batch or load.samples)
     whole = tile(load.samples)
-    group, unit = load.samples, math.lcm(whole.registers, WIDTH)
-    if not load.network.is_layered:
-        unit = 2 * whole.registers
-    if not load.network.is_layered or (
-        load.size <= 256 and load.samples > 96 and not _is_direct(load)
-    ):
-        group = fit(load.samples, WIDTH * unit) * unit
-    fresh = load.batch == 1 and load.network.is_layered  # a formula need not use every weight
-    return Arrangement(WIDTH, whole, batch, _is_direct(load), fresh, group)
+    layout = Arrangement(WIDTH, whole, batch, _is_direct(load), load.batch == 1)
+    lends = load.size <= _MOST_WEIGHTS_TO_LEND and load.samples >= _FEWEST_SAMPLES_TO_LEND
+    if layout.direct or (load.network.is_layered and not lends):
+        return layout
+    unit = math.lcm(whole.registers, WIDTH if load.network.is_layered else 2)  # whole tiles of both
+    group = fit(load.samples, WIDTH * unit) * unit
+    # Each lane loads samples of its own, and joining the lanes costs about two tiles.
+    gathering = 1 + 3 * load.network.layers[0] / (load.network.size + 20)
+    share = (group * gathering + 2 * whole.registers) / load.samples
+    return replace(layout, group=group, few=min(math.ceil(1 / share), WIDTH) - 1)
 
 
-def _alone(load: Load) -> Arrangement:
+def _alone(load: Load, group: int) -> Arrangement:
     sizes = _ALONE[: 2 if WIDTH == 4 and load.network.is_complex else None]  # a third would spill
 
     def tile(samples: int) -> Tile:
@@ -124,22 +156,4 @@ def _alone(load: Load) -> Arrangement:
         return Tile(size, 4 if size == 1 else 2)
 
     batch = Tile(0) if load.batch == 1 else tile(load.batch or load.samples)
-    group = _on_lanes(load).group
     return Arrangement(1, tile(min(group, load.samples)), batch, group=group)
-
-
-def _share(layout: Arrangement, load: Load) -> float:
-    """The time of a pass in which one run has all lanes, over that of one for WIDTH runs."""
-    size = layout.whole.registers  # joining the lanes costs about two tiles
-    return (layout.group / size * load.gathering() + 2) / fit(load.samples, size)
-
-
-def _prefers_matrices(load: Load) -> bool:
-    """Whether sweeps gain by them, or lose much less than single runs gain."""
-    if not load.network.is_layered:
-        return False
-    lanes, own, waiting = _on_lanes(load), _alone(load), _WAITING * load.updates
-    whole, updates = load.on_lanes(lanes.whole.registers, lanes.batch.registers)
-    alone = sum(load.alone(own.whole.registers, own.batch.registers))
-    many, one = whole + updates, WIDTH * (whole * min(_share(lanes, load), 1.0) + updates)
-    return bool(alone / many < max((one + waiting) / (alone + waiting) / _FOR_SWEEPS, 1.0))

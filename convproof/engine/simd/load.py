@@ -1,13 +1,13 @@
-"""What an epoch has to get through, and a model of the cycles that it takes one run.
+"""What an epoch has to get through, and a model of the cycles that it takes.
 
-The factors are fitted to 544 drawn shapes on a Zen 5. Four in five took within a quarter of this.
+The model counts the work of each loop, and `benchmarks/layouts.py` fits a factor to each count.
+These are a Zen 5's. They only choose a layout, so a poor fit costs time and changes no result.
 """
 
-from collections.abc import Callable
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
 
 from convproof.engine.simd.vectors import WIDTH
 from convproof.formula.loops import ELEMENTARY, loops
@@ -15,7 +15,18 @@ from convproof.formula.rule import Shape
 from convproof.model.network import Network
 from convproof.model.training import Training
 
-_ON_LANES = 0.63, 11, 1.8, 11  # see `_sample`
+Counts = Counter[str]
+
+# fmt: off
+FACTORS = {
+    "activation": 7.4, "product": 0.5, "input": 1.3, "unit": 1.2, "layer": 56.0,
+    "past_first_cache": 1.3, "past_second_cache": 1.9,
+    "own_product": 0.48, "turn": 2.9, "panel_product": 4.5, "panel": 14.0, "own_layer": 100.0,
+    "block": 33.0, "single_weight": 0.11, "single_layer": 120.0,
+    "update": 47.0, "weight": 2.2, "far_weight": 1.5, "farthest_weight": 0.72, "division": 13.0,
+    "unvectorised": 8.0, "monitor": 77.0, "watched_weight": 4.0,
+}
+# fmt: on
 
 
 def fit(count: int, size: int) -> int:
@@ -23,9 +34,12 @@ def fit(count: int, size: int) -> int:
     return -(-count // size)
 
 
-class Cycles(NamedTuple):
-    whole: float  # for the pass over all samples
-    updates: float
+def cycles(counts: Counts) -> float:
+    return sum(FACTORS[name] * count for name, count in counts.items())
+
+
+def times(factor: int, counts: Counts) -> Counts:
+    return Counter({name: factor * count for name, count in counts.items()})
 
 
 @dataclass(frozen=True)
@@ -46,64 +60,72 @@ class Load:
     def size(self) -> int:
         return self.network.size * self.network.parts
 
-    def on_lanes(self, whole: int, batch: int) -> Cycles:
-        """With a network on every lane, and tiles of so many registers."""
-        rows, sample = self.size / WIDTH, self._sample(*_ON_LANES)
-        uncached = 0.9 * (self.size > 2000) + 3.2 * (self.size > 6000)
-
-        def evaluation(samples: int, tile: int) -> float:
-            return fit(samples, tile) * (tile * sample + uncached * rows) + 7.2 * rows + 14
-
-        return self._epoch(evaluation, whole, batch, 0.0)
-
-    def alone(self, whole: int, batch: int) -> Cycles:
-        """With one network on all lanes. A tile of 0 is one sample in plain floats."""
-        sample = self._sample(0.46, 16.5, 4.9, 59)
-
-        def evaluation(samples: int, tile: int) -> float:
-            if not tile:
-                return 0.7 * self.size + WIDTH * self._sample(0, 9, 0, 100) + 100
-            each = tile * WIDTH * sample + 10.5 * self.size / WIDTH
-            return fit(samples, tile * WIDTH) * each + 190
-
-        return self._epoch(evaluation, whole, batch, self._scalar())
-
-    def gathering(self) -> float:
-        """By how much a sample takes longer if each lane loads its own."""
-        return 1 + self._sample(0, 0, 3, 0) / self._sample(*_ON_LANES)
-
-    def _epoch(
-        self, evaluation: Callable[[int, int], float], whole: int, batch: int, scalar: float
-    ) -> Cycles:
-        formulas = self.size * (scalar + self._formulas() / WIDTH)
-        update = formulas + (evaluation(self.batch, batch) if self.batch else 0.0)
-        return Cycles(evaluation(self.samples, whole), self.updates * update)
-
-    def _sample(self, product: float, unit: float, given: float, layer: float) -> float:
-        """From the cycles of a register for each multiply-add, unit, input and layer."""
-        layers, parts = self.network.layers, self.network.parts
-        products = [a * b * parts * parts for a, b in pairwise(layers)]
-        signals = parts * (unit * sum(layers[1:]) + given * layers[0])
-        return (
-            product * (3 * sum(products) - products[0]) + signals + layer * len(products)
-        ) / WIDTH
-
-    def _scalar(self) -> float:
-        """Per weight and update, for formulas whose loops the compiler leaves on single floats."""
-        rule, penalty = self.training.method.rule, self.training.formula_penalty
-        by_group = loops(rule).reads_places or bool(penalty and penalty.by_group)
-        return 8.0 * by_group + 40.0 * bool(self._per_weight & ELEMENTARY)
-
-    def _formulas(self) -> float:
-        """Per register of weights and update: for a direction of its own, and for the divider."""
-        own = 5.0 * (not self.training.method.rule.is_steepest) + 12.0 * (
-            "sqrt" in self._per_weight
+    def on_lanes(self, samples: int, tile: int, copies: int = 1) -> Counts:
+        """An evaluation of a network on each lane of `copies` registers."""
+        tiles, rows = fit(samples, tile), copies * self.size
+        products = [a * b * self.network.parts for a, b in self._layers]
+        each = Counter(
+            product=3 * sum(products) - products[0],
+            input=self._layers[0][0] * bool(self.network.hidden),
         )
-        return own + 20.0 * bool(self.training.formula_penalty)
+        counts = times(tiles * tile * copies, each + self._activations)
+        return counts + Counter(
+            unit=tiles * self._units,
+            layer=tiles * len(products),
+            past_first_cache=tiles * rows * (rows > 400),
+            past_second_cache=tiles * rows * (rows > 5000),
+        )
+
+    def alone(self, samples: int, tile: int) -> Counts:
+        """An evaluation of one network on all lanes. A tile of 0 is one sample."""
+        parts, depth = self.network.parts, len(self._layers)
+        if not tile:
+            blocks = sum(fit(a, WIDTH) * fit(b * parts, 2 * WIDTH) for a, b in self._layers)
+            return Counter(block=blocks, single_weight=self.size, single_layer=depth)
+        tiles, at_once = fit(samples, tile * WIDTH), 8 if tile == 1 else 4
+        sums = [a * fit(b * parts, at_once) * at_once for a, b in self._layers]
+        panels = sum(
+            min(fit(a, WIDTH) * fit(b, 8), fit(a, 4 * WIDTH) * fit(b, 2)) for a, b in self._layers
+        )
+        each = Counter(own_product=2 * sum(sums) - sums[0], turn=sum(a for a, _ in self._layers))
+        return times(tiles * tile, each + self._activations) + Counter(
+            panel_product=samples * panels * parts,
+            panel=tiles * panels,
+            own_layer=tiles * depth,
+        )
+
+    def rest(self, rows: int, lanes: int) -> Counts:
+        """An epoch's updates and its monitor, if the weights take so many registers."""
+        rule, penalty = self.training.method.rule, self.training.formula_penalty
+        per_weight = {
+            x[0]
+            for x, shape in zip(rule.program.steps, rule.shapes, strict=True)
+            if shape == Shape.WEIGHT
+        }
+        by_group = loops(rule).reads_places or bool(penalty and penalty.by_group)
+        passes = 1 + (not rule.is_steepest) + bool(self.training.penalty)
+        update = Counter(
+            update=1,
+            weight=rows * passes,
+            far_weight=rows * passes * (rows > 300),
+            farthest_weight=rows * passes * (rows > 3000),
+            division=rows * (("sqrt" in per_weight) + 2 * bool(penalty)),
+            unvectorised=self.size * (by_group + 2 * bool(per_weight & ELEMENTARY)),
+        )
+        copies = fit(lanes, WIDTH)
+        watched = Counter(monitor=copies, watched_weight=rows)
+        return times(self.updates, update) + watched
 
     @cached_property
-    def _per_weight(self) -> set[str]:
-        """The method's operations on each weight."""
-        rule = self.training.method.rule
-        steps = zip(rule.program.steps, rule.shapes, strict=True)
-        return {step[0] for step, shape in steps if shape == Shape.WEIGHT}
+    def _layers(self) -> list[tuple[int, int]]:
+        """The real weights of a neuron, and the neurons."""
+        network = self.network
+        return [(network.parts * (a + network.bias), b) for a, b in pairwise(network.layers)]
+
+    @property
+    def _units(self) -> int:
+        return self.network.parts * sum(self.network.layers[1:])
+
+    @property
+    def _activations(self) -> Counts:
+        return Counter(activation=self._units)

@@ -10,7 +10,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from convproof.engine.kernel import arithmetic
 from convproof.engine.simd.buffers import Strip, address, registers
-from convproof.engine.simd.vectors import LANES, WIDTH, Vector, join, shuffle, split
+from convproof.engine.simd.vectors import LANES, WIDTH, Vector, first_lanes, join, shuffle, split
 
 _INTEGER = ir.IntType(64)
 _BITS = (1, 2, 4)[: WIDTH.bit_length() - 1]  # of a lane's number
@@ -176,11 +176,8 @@ def store_rows(
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         rows = _rows(builder, address(context, builder, floats, *args[:2]), args[2], like)
         (count, columns), held = cgutils.unpack_tuple(builder, args[3]), split(builder, args[4])
-        (limit,), breadth = split(builder, columns), like.item.count
-        masks = [
-            builder.icmp_signed("<", limit.type(list(range(v * WIDTH, (v + 1) * WIDTH))), limit)
-            for v in range(breadth)
-        ]
+        breadth = like.item.count
+        masks = [first_lanes(builder, columns, v) for v in range(breadth)]
         # Before AVX-512, a store under a mask is slow.
         is_full = builder.icmp_signed(">=", columns, _INTEGER(breadth * WIDTH))
         with builder.if_else(is_full) as branches:

@@ -1,6 +1,6 @@
 """Sums over the weights of a network, in one order for every layout.
 
-The terms go in turn to WIDTH strands, which are then added in halves, and the last few terms follow.
+The terms go in turn to WIDTH strands, which are then added in halves. The last few terms follow.
 The strands are the lanes of a register if a thread holds one network, and otherwise a vector each.
 """
 

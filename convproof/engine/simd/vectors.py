@@ -57,6 +57,13 @@ def shuffle(builder: Any, a: Any, b: Any, order: Sequence[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.VectorType(_INDEX, len(order))(list(order)))
 
 
+def first_lanes(builder: Any, count: Any, skipped: int = 0) -> Any:
+    """The mask of the first `count` floats, in a register that follows `skipped` others."""
+    (limit,) = split(builder, count)
+    places = limit.type([skipped * WIDTH + lane for lane in range(WIDTH)])
+    return builder.icmp_signed("<", places, limit)
+
+
 def split(builder: Any, value: Any) -> list[Any]:
     """The registers of a vector. A scalar is put on every lane of one."""
     if isinstance(value.type, ir.ArrayType):
