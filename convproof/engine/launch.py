@@ -161,11 +161,12 @@ class Job:
         self, layout: Arrangement, plan: Plan, work: Work, progress: Progress
     ) -> Callable[..., int]:
         (network, method), (evaluates, advances) = self._sources(layout), _signatures(plan, work)
-        wanted = [
-            cache.Wanted(network, evaluates),
-            cache.Wanted(method, advances, self.recipe.hooks),
-        ]
-        with _explaining_hooks(self.recipe):
+        wanted = [cache.Wanted(network, evaluates), cache.Wanted(method, advances)]
+        if hooks := self.recipe.hooks:
+            evaluate = cache.load(network, evaluates, {}, progress)
+            with _explaining_hooks(self.recipe):
+                advance = cache.load(method, advances, hooks, progress)
+        else:
             evaluate, advance = cache.load_all(wanted, progress)
         # The entry point itself: the dispatcher would work out these types again on every call.
         (compiled,) = advance.overloads.values()

@@ -16,6 +16,7 @@ from convproof.formula.rule import FOLDS, Rule, Shape
 ELEMENTARY = 8  # units of rounding in a function's value
 _EXACT = {"neg", "abs", "sign", "floor", "min", "max", "where"}
 _ROUNDED_ONCE = {"add", "sub", "mul", "div", "ratio", "sqrt", "sum"}
+_BRANCHES = {"where", "min", "max", "ratio"}
 _STEEP = {"sqrt", "pow"}  # whose slope can be infinite where their value is not
 _UNSIGNED = {"abs", "exp", "sqrt", "logistic", "softplus"}
 _KEEP_UNSIGNED = {"add", "mul", "times", "div", "sum", "where"}
@@ -61,7 +62,7 @@ class Extender(Parser):
         for i in (i for i in reversed(range(end)) if i in active and terms[i]):
             found[i] = adjoint = reduce(partial(self.emit, "add"), terms[i])
             name, operands, _ = self.steps[i]
-            if name in ("where", "min", "max", "ratio") or i in in_branch:
+            if name in _BRANCHES or i in in_branch:
                 in_branch.update(operands)
             for k, operand in enumerate(operands):
                 if operand in active:
@@ -71,6 +72,24 @@ class Extender(Parser):
                         term = self.emit("sum", spread, constant="")
                     terms[operand] += [] if term is None else [term]
         return {leaf: found[leaf] for leaf in leaves if leaf in found}
+
+    def tangent(self, result: int, leaf: int) -> int:
+        """The derivative by one leaf, in a program without folds, by forward accumulation.
+
+        It grows beside the value, where an adjoint would have to wait for that.
+        """
+        found, in_branch = {leaf: self.rational(1)}, set[int]()
+        for i, (name, operands, _) in enumerate(self.steps[: result + 1]):
+            if name in _BRANCHES or not in_branch.isdisjoint(operands):
+                in_branch.add(i)
+            terms = [
+                self._through(i, k, found[operand], "times" if operand in in_branch else "mul")
+                for k, operand in enumerate(operands)
+                if operand in found and name not in CONDITIONS
+            ]
+            if known := [term for term in terms if term is not None]:
+                found[i] = reduce(partial(self.emit, "add"), known)
+        return found.get(result, self.rational(0))
 
     def rounding(self, *results: int) -> list[int]:
         """How far each result is off, in units of rounding, to first order. Leaves are exact."""

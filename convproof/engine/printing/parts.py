@@ -116,7 +116,7 @@ def _add_penalty(parts: Parts, penalty: Penalty) -> None:
     program = with_reciprocals(penalty.rule)
     code, (value,) = Extender(program), program.results
     (error,), x, zero = code.rounding(value), code.leaf("x"), code.rational(0)
-    slope = code.adjoints({value: code.rational(1)}, [x]).get(x, zero)
+    slope = code.tangent(value, x)
     if penalty.by_group:  # a group of norm 0 gets the gradient 0
         slope = code.emit("where", code.emit("equal", x, zero), zero, slope)
     results = [code.emit("add", result, code.leaf("at.zero")) for result in (value, slope, error)]

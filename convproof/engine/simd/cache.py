@@ -64,15 +64,13 @@ def load(source: str, signature: Any, hooks: Mapping[str, Any], progress: Progre
 
 
 class Wanted(NamedTuple):
-    """The arguments of `load`."""
+    """A kernel without hooks."""
 
     source: str
     signature: Any
-    hooks: Mapping[str, Any] = {}
 
     def is_new(self) -> bool:
-        """Whether it can be kept on disk, and has not been."""
-        known = self.hooks or (self.source,) in _LOADED
+        known = (self.source,) in _LOADED
         return not (known or os.path.exists(_path(self.source)))  # noqa: PTH110 (it never raises)
 
 
@@ -84,13 +82,13 @@ def load_all(wanted: Sequence[Wanted], progress: Progress) -> list[Kernel]:
     new = [x for x in wanted if x.is_new()]
     orders = [COMPILERS.order(_store, each) for each in new[:-1:2]]
     for each in new[1::2]:
-        load(*each, progress)
+        load(*each, {}, progress)
     wait(orders)
-    return [load(*each, progress) for each in wanted]
+    return [load(*each, {}, progress) for each in wanted]
 
 
 def _store(wanted: Wanted) -> None:
-    load(*wanted, SILENT)
+    load(*wanted, {}, SILENT)
 
 
 def _path(source: str) -> Path:
