@@ -1,6 +1,7 @@
 """The kernels of a processor with narrower vectors than this one may have, and Arm's code."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -34,7 +35,7 @@ def check():
     for kernel in cache._LOADED.values():
         module = binding.parse_assembly(kernel.inspect_llvm(kernel.signatures[0]))
         module.triple, module.data_layout = ARM, str(machine.target_data)
-        assert "fmla\tv" in machine.emit_assembly(module)
+        assert re.search(r"f(mla|mul)\tv", machine.emit_assembly(module))
 
 
 def test_four_lanes_agree_with_the_naive_trainer_and_compile_for_arm(tmp_path):

@@ -61,9 +61,7 @@ def _device_function(function: Callable[..., Any]) -> Any:
         names |= scalars.CONSTANTS
     cells = tuple(CellType(_port(cell.cell_contents, used)) for cell in function.__closure__ or ())
     twin = FunctionType(code, names, None, function.__defaults__, cells)
-    # A device function may not return a view, unless it is inlined before types are inferred.
-    early = function in scalars.FUNCTIONS.values()
-    return cuda.jit(device=True, inline="always" if early else "never")(twin)
+    return cuda.jit(device=True, inline="always" if function in scalars.INLINED else "never")(twin)
 
 
 def _ported_names(names: Mapping[str, Any], used: tuple[str, ...]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from convproof.base.checks import Floats
-from convproof.engine.kernel import arithmetic
+from convproof.engine.kernel import arithmetic, iteration
 from convproof.engine.kernel.arithmetic import Buffer, Number
 from convproof.engine.kernel.memory import Bench, laying_out
 from convproof.engine.simd import buffers, lanes, moves, references, underflow, vectors
@@ -91,8 +91,9 @@ FUNCTIONS = {
     references.reference: _itself,
     lanes.lane_numbers: _lane_numbers,
     moves.rows_of: _rows_of,
-    arithmetic.itself: arithmetic.itself,
     moves.transpose: _transpose,
     underflow.flush_subnormals: _same_mode,
     underflow.restore_mode: _same_mode,
 }
+# A device function may not return a view, unless it is inlined before types are inferred.
+INLINED = {*FUNCTIONS.values(), arithmetic.itself, iteration.proposal_of}

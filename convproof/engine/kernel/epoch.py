@@ -3,6 +3,7 @@
 Every lane makes a whole epoch, so the lanes stay in step, and the monitor is the same.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -57,3 +58,16 @@ def train_epoch(
         bench.proposal[i] = w[i] - bench.base[i]
     square = dot(bench.proposal, bench.proposal)
     s[Row.LENGTH], s[Row.SLOPE], s[Row.DIRECTION] = 1.0, slope, square
+    if anywhere(~(square < math.inf) & (s[Row.RUN] >= 0.0)):
+        _spoil(bench, zero)
+
+
+@jitable
+def _spoil(bench: Bench, zero: Number) -> None:
+    """If one weight has overflowed, make all NaN. How far it had spread depends on the layout."""
+    s, w, sound = bench.state, bench.weights, zero == zero
+    for i in range(len(w)):
+        sound = sound & (abs(w[i]) < math.inf)
+    for i in range(len(w)):
+        w[i] = where(sound, w[i], math.nan)
+    s[Row.SLOPE] = where(sound, s[Row.SLOPE], math.nan)
