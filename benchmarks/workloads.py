@@ -12,6 +12,8 @@ from convproof.base.checks import Floats, Numbers
 
 # The peers make every step, so runs at a fixed point must do so too.
 every_step = patch("convproof.engine.planning.repeats_itself", lambda training: False)
+# No side's compilation is timed, so the first call compiles the quickest kernel at once.
+best_kernel = patch("convproof.engine.simd.layouts.WORTH_COMPILING", 0)
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Workload:
         return self.samples * (3 * sum(sizes) - sizes[0])
 
     @every_step
+    @best_kernel
     def train(self, threads: int = 1, nudge: float | None = None) -> Floats:
         """The final errors, through the public interface and with the monitor on."""
         # A linear model's factor is kept with its data set, and must be paid for in every call.

@@ -19,7 +19,7 @@ def two_kernels(monkeypatch, folder):
     monkeypatch.setattr(cache, "_LOADED", {})
     sources = (f"def entry(x):\n    return x + {number}\n" for number in (1, 2))
     with COMPILERS.hired(1):
-        kernels = cache.load_all([cache.Wanted(x, (numba.int64,)) for x in sources], SILENT)
+        kernels = cache.load_all(dict.fromkeys(sources, (numba.int64,)), SILENT)
     assert [kernel(10) for kernel in kernels] == [11, 12]
     return [bool(kernel.stats.cache_hits) for kernel in kernels]
 

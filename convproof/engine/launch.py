@@ -84,7 +84,11 @@ class Job:
         if self.device == "cuda":
             return layouts.ONE_THREAD
         load = Load(self.network, self.training, len(self.fed.data))
-        return layouts.choose(self.layout, load, fit(runs, self.threads), self.steps)
+
+        def is_compiled(layout: Arrangement) -> bool:
+            return not cache.is_new(network_module(self.network, self.training, layout))
+
+        return layouts.choose(self.layout, load, fit(runs, self.threads), self.steps, is_compiled)
 
     def run(
         self, starts: Floats, eta: Floats, progress: Progress = SILENT, order_seeds: ArrayLike = 0
@@ -161,13 +165,12 @@ class Job:
         self, layout: Arrangement, plan: Plan, work: Work, progress: Progress
     ) -> Callable[..., int]:
         (network, method), (evaluates, advances) = self._sources(layout), _signatures(plan, work)
-        wanted = [cache.Wanted(network, evaluates), cache.Wanted(method, advances)]
         if hooks := self.recipe.hooks:
             evaluate = cache.load(network, evaluates, {}, progress)
             with _explaining_hooks(self.recipe):
                 advance = cache.load(method, advances, hooks, progress)
         else:
-            evaluate, advance = cache.load_all(wanted, progress)
+            evaluate, advance = cache.load_all({network: evaluates, method: advances}, progress)
         # The entry point itself: the dispatcher would work out these types again on every call.
         (compiled,) = advance.overloads.values()
         return partial(compiled.entry_point, evaluate)

@@ -10,13 +10,13 @@ import os
 import sys
 import tempfile
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import wait
 from contextlib import ExitStack, suppress
 from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import llvmlite
 import numba
@@ -63,31 +63,25 @@ def load(source: str, signature: Any, hooks: Mapping[str, Any], progress: Progre
         return _LOADED[key]
 
 
-class Wanted(NamedTuple):
-    """A kernel without hooks."""
-
-    source: str
-    signature: Any
-
-    def is_new(self) -> bool:
-        known = (self.source,) in _LOADED
-        return not (known or os.path.exists(_path(self.source)))  # noqa: PTH110 (it never raises)
+def is_new(source: str) -> bool:
+    """Whether it has yet to be compiled."""
+    return not ((source,) in _LOADED or os.path.exists(_path(source)))  # noqa: PTH110 (never raises)
 
 
-def load_all(wanted: Sequence[Wanted], progress: Progress) -> list[Kernel]:
-    """`load` for each. Numba compiles one at a time, so a helper takes every other new one.
+def load_all(signatures: Mapping[str, Any], progress: Progress) -> list[Kernel]:
+    """`load` for each source. Numba compiles one at a time, so a helper takes every other new one.
 
     The helper has yet to import Numba, so the quicker of two should come first.
     """
-    new = [x for x in wanted if x.is_new()]
+    new = [each for each in signatures.items() if is_new(each[0])]
     orders = [COMPILERS.order(_store, each) for each in new[:-1:2]]
     for each in new[1::2]:
         load(*each, {}, progress)
     wait(orders)
-    return [load(*each, {}, progress) for each in wanted]
+    return [load(*each, {}, progress) for each in signatures.items()]
 
 
-def _store(wanted: Wanted) -> None:
+def _store(wanted: tuple[str, Any]) -> None:
     load(*wanted, {}, SILENT)
 
 

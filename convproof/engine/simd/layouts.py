@@ -5,8 +5,10 @@ the order of the sums, and those depend on the network, the data and the trainin
 """
 
 import math
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from convproof.engine.kernel import matrices
@@ -24,7 +26,8 @@ _TINY, _FEW_SAMPLES = 128, 12
 # Closing a group costs a pass over the gradient. Past these, matrices serve a few runs better.
 _MOST_WEIGHTS_TO_LEND, _FEWEST_SAMPLES_TO_LEND = 256, 96
 _SWEEP = 2**10  # runs
-_UNNOTICED = 1e7  # cycles: two or three milliseconds
+# Cycles: a few milliseconds, and about a tenth of a compilation, which later processes share.
+_UNNOTICED, WORTH_COMPILING = 1e7, 1e9
 
 
 class Tile(NamedTuple):
@@ -57,6 +60,7 @@ class Arrangement:
 
 
 ONE_THREAD = Arrangement(WIDTH, Tile(1), Tile(1))  # of a GPU, where WIDTH reads 1
+_FORGONE: dict[Arrangement, float] = defaultdict(float)  # cycles, for want of its kernel
 
 
 def fault(name: str, network: Network) -> str:
@@ -66,19 +70,27 @@ def fault(name: str, network: Network) -> str:
     return ""
 
 
+def choose(
+    name: str, load: Load, runs: int, steps: int, is_compiled: Callable[[Arrangement], bool]
+) -> Arrangement:
+    """The quickest for the `runs` of one thread, unless that is not worth a second compilation."""
+    usual, best, gain = _compared(name, load, runs, steps)
+    if gain < _UNNOTICED:
+        return usual
+    if is_compiled(best) or not is_compiled(usual):
+        return best
+    _FORGONE[best] += gain
+    return usual if _FORGONE[best] < WORTH_COMPILING else best
+
+
 @lru_cache(maxsize=64)
-def choose(name: str, load: Load, runs: int, steps: int) -> Arrangement:
-    """`runs` are those of one thread."""
+def _compared(
+    name: str, load: Load, runs: int, steps: int
+) -> tuple[Arrangement, Arrangement, float]:
+    """The best for a sweep, the best for this call, and the cycles that lie between them."""
     offered = arrangements(name, load)
-    if len(offered) == 1:
-        return offered[0]
-
-    def cost(layout: Arrangement, runs: int = runs) -> float:
-        return (steps + 1) * _epoch(layout, load, runs)
-
-    # A brief call takes the kernel that sweeps take, so that one compilation serves both.
-    usual, best = min(offered, key=lambda x: cost(x, _SWEEP)), min(offered, key=cost)
-    return usual if cost(usual) - cost(best) < _UNNOTICED else best
+    usual, best = (min(offered, key=partial(_epoch, load, count)) for count in (_SWEEP, runs))
+    return usual, best, (steps + 1) * (_epoch(load, runs, usual) - _epoch(load, runs, best))
 
 
 @lru_cache(maxsize=64)
@@ -111,9 +123,13 @@ def counts(layout: Arrangement, load: Load) -> tuple[Counts, Counts]:
 
 
 @lru_cache(maxsize=256)
-def _epoch(layout: Arrangement, load: Load, runs: int) -> float:
+def _cycles(layout: Arrangement, load: Load) -> list[float]:
+    return [cycles(part) for part in counts(layout, load)]
+
+
+def _epoch(load: Load, runs: int, layout: Arrangement) -> float:
     """Its cycles."""
-    (whole, rest), (passes, left) = map(cycles, counts(layout, load)), divmod(runs, layout.lanes)
+    (whole, rest), (passes, left) = _cycles(layout, load), divmod(runs, layout.lanes)
     share = left / (layout.few + 0.5) if left <= layout.few else 1.0
     return passes * (whole + rest) + (share * whole + rest) * bool(left)
 
