@@ -205,7 +205,7 @@ def _signatures(plan: Plan, work: Work) -> list[Any]:
     """The argument types of the two kernels, which are the same for every call."""
     if not _SIGNATURES:
         memory, cursor = types.float64[:, ::1], types.int64[::1]
-        evaluates = Reference(typeof(plan)), memory, types.intp
+        evaluates = Reference(typeof(plan)), memory, types.intp, types.boolean
         function = types.FunctionType(types.none(*evaluates))
         advances = function, typeof(plan), typeof(work), memory, cursor, types.intp
         _SIGNATURES[:] = evaluates, advances

@@ -38,10 +38,15 @@ def train_epoch(
     proposal = proposal_of(rules, bench)
     n, slope = s[Row.STEP] * float((plan.samples + plan.batch - 1) // plan.batch), zero
     late = (s[Row.STEP] >= plan.late) & (s[Row.RUN] >= 0.0)  # no verdict asks for earlier promises
+    at_once = rules.is_blind and not (plan.penalty or len(plan.members) or anywhere(late))
     for first in range(0, plan.samples, plan.batch):
-        evaluate(orders, memory, first)
-        at = iterate_at(plan, bench, n, s[Row.LAST_LENGTH], zero)
-        length = rules.propose(proposal, at)
+        if not at_once:
+            evaluate(orders, memory, first, False)
+        length = rules.propose(proposal, iterate_at(plan, bench, n, s[Row.LAST_LENGTH], zero))
+        s[Row.LAST_LENGTH], n = length, n + 1.0
+        if at_once:
+            evaluate(orders, memory, first, True)
+            continue
         if anywhere(late):
             along = -dot(g, g) if rules.steepest else dot(g, proposal)
             slope = where(late, slope + length * along, slope)
@@ -52,7 +57,6 @@ def train_epoch(
                 bench.direction[i] = direction
             if rules.recalls_gradient:
                 bench.last_gradient[i] = g[i]
-        s[Row.LAST_LENGTH], n = length, n + 1.0
     # To the monitor the epoch is one step of length 1, which promised what its updates did.
     for i in range(len(w)):
         bench.proposal[i] = w[i] - bench.base[i]

@@ -55,7 +55,7 @@ def advance(
     for made in range(budget):
         if ended and not _refill(plan, bench, work, memory, cursor):
             return made
-        evaluate(orders, memory, -1)
+        evaluate(orders, memory, -1, False)
         rules.iterate(evaluate, orders, rules, plan, bench, work, memory, zero)
         if plan.every > 0:
             _record(plan, work, memory)

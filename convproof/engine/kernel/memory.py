@@ -145,6 +145,7 @@ class Stepping(NamedTuple):
     searches: bool
     in_place: bool  # each direction is taken, and `propose` can write it over the last
     recalls_gradient: bool  # whether anything looks at the last one
+    is_blind: bool  # it steps along -g by a length that is known before, so `single.py` can do it
 
 
 class Plan(NamedTuple):

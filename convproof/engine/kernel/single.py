@@ -23,7 +23,7 @@ from convproof.engine.kernel.backprop import (
     seed,
 )
 from convproof.engine.kernel.evaluation import Tiling, finish
-from convproof.engine.kernel.memory import ORDER, SIGNAL, SLOPE, Plan
+from convproof.engine.kernel.memory import ORDER, SIGNAL, SLOPE, Bench, Plan, Row
 from convproof.engine.simd.buffers import floats_from, lanes_from, view
 from convproof.engine.simd.jit import jitable
 from convproof.engine.simd.lanes import conjugate, lane_numbers, swapped
@@ -35,8 +35,13 @@ _double, _broad = view(2), view(4)
 
 
 @jitable
-def evaluate_single(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, first: int) -> None:
-    """As `evaluate` does for the batch that starts at `first`."""
+def evaluate_single(
+    net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, first: int, moves: bool
+) -> None:
+    """As `evaluate` does for the batch that starts at `first`.
+
+    If it `moves`, the weights go along -g by `Row.LAST_LENGTH` instead, and g is not stored.
+    """
     bench = reference(tiling.lay_out(memory, plan.offsets, plan.lengths))
     signal = floats_from(memory, plan.offsets[SIGNAL], plan.tape)
     slope = floats_from(memory, plan.offsets[SLOPE], plan.tape)
@@ -46,7 +51,7 @@ def evaluate_single(net: Wiring, tiling: Tiling, plan: Plan, memory: Floats, fir
         lanes_from(signal, i, 1)[0] = lanes_from(plan.table, row * columns + i, 1)[0]
     _forward(net, bench.weights, signal, slope)
     twice = seed(net, signal, slope, zero_like(signal[0]))
-    _backward(net, bench.weights, bench.gradient, signal, slope)
+    _backward(net, bench, signal, slope, moves)
     finish(net, plan, bench, twice, 1.0 / plan.samples)
 
 
@@ -140,44 +145,61 @@ def _forward(net: Wiring, w: Buffer, signal: Buffer, slope: Buffer) -> None:
 
 
 @jitable
-def _backward(net: Wiring, w: Buffer, gradient: Buffer, signal: Buffer, slope: Buffer) -> None:
-    parts, end, after = net.parts, len(signal), len(w)
-    for layer in range(len(net.layers) - 2, -1, -1):
-        first = end - parts * net.layers[layer + 1]
-        source, row = first - parts * net.layers[layer], parts * (net.layers[layer] + net.bias)
-        start = after - row * net.layers[layer + 1]
+def _backward(net: Wiring, bench: Bench, signal: Buffer, slope: Buffer, moves: bool) -> None:
+    parts, end, after = net.parts, len(signal), len(bench.weights)
+    for depth in range(len(net.layers) - 2, -1, -1):
+        first = end - parts * net.layers[depth + 1]
+        source, row = first - parts * net.layers[depth], parts * (net.layers[depth] + net.bias)
+        layer = Places(source, first, end, after - row * net.layers[depth + 1], row)
+        back = _spare(slope, (first - source + WIDTH - 1) // WIDTH if depth else 0)
+        _pass_back(parts, bench.weights, slope, layer, back)
+        target = bench.weights if moves else bench.gradient
+        kept = lanes_from(target, after, 1)[0]  # the last row's last register reaches there
         x = _inputs(net, signal, source, first)
-        # A row's last register overwrites the next row, which is still to come, or the next layer.
-        kept, k = lanes_from(gradient, after, 1)[0], start
-        for unit in range(first, end, parts):
-            re, im, shares = slope[unit], slope[unit + parts - 1], lanes_from(gradient, k, 0)
-            for v in range(len(x)):
-                shares[v] = _add_share(parts, zero_like(x[v]), re, im, x[v])
-            k += row
-        lanes_from(gradient, after, 1)[0] = kept
-        if layer:
-            _pass_back(net, w, slope, Places(source, first, end, start, row))
-        end, after = first, start
+        _set_rows(parts, target, slope, layer, x, moves, bench.state[Row.LAST_LENGTH])
+        lanes_from(target, after, 1)[0] = kept
+        _chain_back(net, slope, source, back)
+        end, after = first, layer.start
 
 
 @jitable
-def _pass_back(net: Wiring, w: Buffer, slope: Buffer, layer: Places) -> None:
-    """Turn the slopes of the layer's inputs into derivatives. The layer's own are lost."""
-    count, parts = layer.first - layer.source, net.parts
-    back = _spare(slope, (count + WIDTH - 1) // WIDTH)
+def _set_rows(
+    parts: int, target: Buffer, slope: Buffer, layer: Places, x: Buffer, moves: bool, length: Number
+) -> None:
+    """A row's last register overlaps the next row, whose load would wait for its store.
+
+    So weights are moved in every other row, and then in the rest.
+    """
+    turns = 2 if moves else 1
+    for turn in range(turns):
+        k = layer.start + turn * layer.row
+        for unit in range(layer.first + turn * parts, layer.end, turns * parts):
+            re, im, own = slope[unit], slope[unit + parts - 1], lanes_from(target, k, 0)
+            for v in range(len(x)):
+                share = _add_share(parts, zero_like(x[v]), re, im, x[v])
+                own[v] = own[v] + length * -share if moves else share
+            k += turns * layer.row
+
+
+@jitable
+def _pass_back(parts: int, w: Buffer, slope: Buffer, layer: Places, back: Buffer) -> None:
+    """Fill `back` with the derivatives by the layer's inputs."""
     for v in range(0, len(back), 4):
         sums, k = _broad(back, v, 1), layer.start + v * WIDTH
         total = per_sample(0.0, sums)
         for unit in range(layer.first, layer.end, parts):
-            total = _add_share(
-                parts, total, slope[unit], slope[unit + parts - 1], _broad(w, k, 1)[0]
-            )
-            k += layer.row
+            re, im = slope[unit], slope[unit + parts - 1]
+            total, k = _add_share(parts, total, re, im, _broad(w, k, 1)[0]), k + layer.row
         sums[0] = total
+
+
+@jitable
+def _chain_back(net: Wiring, slope: Buffer, source: int, back: Buffer) -> None:
+    """Turn the slopes from `source` on into derivatives. Those of the next layer are lost."""
     if net.holomorphic:
         floats = floats_from(back, 0, 0)
-        for j in range(0, count, 2):
-            chain(net, slope, layer.source + j, True, floats[j], floats[j + 1])
+        for j in range(0, WIDTH * len(back), 2):
+            chain(net, slope, source + j, True, floats[j], floats[j + 1])
     else:
         for v in range(len(back)):
-            chain(net, lanes_from(slope, layer.source, 0), v, False, back[v], back[v])
+            chain(net, lanes_from(slope, source, 0), v, False, back[v], back[v])

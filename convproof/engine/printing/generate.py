@@ -59,7 +59,7 @@ _NETWORK = """{functions}
 whole, batch = view{tiles[0]}, view{tiles[1]}
 
 
-def entry(orders, memory, first):
+def entry(orders, memory, first, moves):
     plan = reference(orders)
     if first < 0:
         evaluate(Wiring({wiring}, True), {whole}, plan, memory, 0)
@@ -68,7 +68,7 @@ _OWN_ORDERS = """    elif has_own_orders(plan, memory):
         evaluate(Wiring({wiring}, {errs}), {gathered}, plan, memory, first)
 """
 _BATCH = """    else:
-        {update}(Wiring({wiring}, {errs}), {batch}, plan, memory, first)
+        {update}(Wiring({wiring}, {errs}), {batch}, plan, memory, first{moves})
 """
 _METHOD = """{source}{self.extra}
 
@@ -122,11 +122,14 @@ class Recipe:
     def module(self, layout: Arrangement) -> str:
         searches = self.method.searches
         recalls = bool(self.hooks) or "g" in self.method.rule.reads("kept")
+        looks = "at.gradient" in self.loops.source or _reads_error(self.method)
+        is_blind = self.steepest and not (looks or layout.batch.registers)
+        traits = self.steepest, searches, not (searches or self.hooks), recalls, is_blind
         return (_HEAD + _METHOD).format(
             lanes=layout.lanes,
             self=self,
             source=loops(self.method.rule, in_kernel=True).source,
-            traits=f"{self.steepest}, {searches}, {not (searches or self.hooks)}, {recalls}",
+            traits=", ".join(map(str, traits)),
             iterate="train_epoch" if self.batches else "iterate",
             propose="hooked" if self.hooks else "propose",
             # A user's function may raise, which would leave the thread in the kernel's mode.
@@ -171,6 +174,7 @@ def network_module(network: Network, training: Training, layout: Arrangement) ->
         wiring=", ".join(map(str, given)),
         tiles=[tuple(layout.whole), tuple(layout.batch)],
         update="evaluate" if layout.batch.registers else "evaluate_single",
+        moves="" if layout.batch.registers else ", moves",
         lanes=layout.lanes,
         errs=_reads_error(training.method),
         whole=tiling("whole", layout.direct),

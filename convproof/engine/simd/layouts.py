@@ -19,7 +19,7 @@ from convproof.model.network import Network
 LAYOUTS = ("auto", "networks", "samples", "matrices")
 
 # Registers in a tile: few choices, since each is a kernel. AVX-512 has 32 registers, others 16.
-_ON_LANES, _DOUBLED = ((3, 4, 6), (3, 4)) if WIDTH == 8 else ((3, 4), ())
+_ON_LANES, _DOUBLED = ((3, 4, 6, 5), (3, 4, 5)) if WIDTH == 8 else ((3, 4), ())
 _ALONE = (1, 2, 3, 4, 5) if WIDTH == 8 else (1, 2, 3)
 # A step of so few weights and samples is one chain of waits, which twice the networks can share.
 _TINY, _FEW_SAMPLES = 128, 12
@@ -148,7 +148,8 @@ def _on_lanes(load: Load) -> Arrangement:
     spare = 0.3 if load.network.is_complex else 1.0  # what a tile costs beside its samples
 
     def tile(samples: int) -> Tile:
-        return Tile(min(sizes, key=lambda size: fit(samples, size) * (size + spare)))
+        fitting = [size for size in sizes if size != 5 or samples < 16]  # later it gains too little
+        return Tile(min(fitting, key=lambda size: fit(samples, size) * (size + spare)))
 
     batch = Tile(1, 2) if load.batch == 1 else tile(load.batch or load.samples)
     whole = tile(load.samples)
