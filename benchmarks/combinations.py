@@ -3,8 +3,8 @@
     python -m benchmarks.combinations [COUNT [SEED]]
 
 Each figure is the largest difference of a weight or an error after 4 epochs, over lanes, arrays
-and balls. It exits with 1 if one is above 1e-10. A combination on which the oracle
-itself diverges is listed, and replaced. Each of the others compiles for a few seconds.
+and balls. It exits with 1 if one is above 1e-10, or if two layouts differ in a bit. A combination
+on which the oracle itself diverges is listed, and replaced. Each of the others compiles for a while.
 """
 
 import random
@@ -32,6 +32,7 @@ def main(count=24, seed=0):
         case = next(cases)
         try:
             misses.append(parts.largest_miss(*case))
+            parts.check_layouts(*case, samples=(11, 131)[len(misses) % 2])
             print(f"{misses[-1]:8.1e}  {', '.join(case)}", flush=True)
         except parts.DivergedError:
             print(f"diverges  {', '.join(case)}", flush=True)

@@ -1,10 +1,13 @@
 """Each part of a training with its oracle, and the check of any combination of them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import convproof as cp
 from tests import interpreting
 from tests import naive_parts as naive
+from tests.layouts import assert_layouts_agree
 
 LOSSES = {
     "squared": ("squared", naive.squared),
@@ -66,15 +69,30 @@ def data_for(net, samples=11):
     return cp.Dataset(inputs, targets)
 
 
+def _training(loss, penalty, order, method):
+    parts = {"loss": LOSSES[loss][0], "penalty": PENALTIES[penalty][0], "batches": ORDERS[order]}
+    return cp.Training(method, **parts)
+
+
+def check_layouts(model, loss, penalty, order, method, samples=11, shapes=4):
+    """On drawn widths, from rates that are stable to those that overflow."""
+    rng, (net, _) = np.random.default_rng(samples), MODELS[model]()
+    training, rates = _training(loss, penalty, order, method), [1e-3, 0.1, 3, 1e3, 1e30, 1e200]
+    for _ in range(shapes if net.is_layered else 1):
+        runs = {"eta": rates, "weights": net.initial_weights([0, 1]), "cross": True}
+        assert_layouts_agree(
+            net, data_for(net, samples), training, epochs=12, order_seed=[0, 5], **runs
+        )
+        if net.is_layered:
+            widths = np.exp(rng.uniform(0, 3.7, rng.integers(2, 4))).astype(int)
+            net = replace(net, layers=(*map(int, widths), net.layers[-1]))
+
+
 def largest_miss(model, loss, penalty, order, method, epochs=4, eta=0.02, **options):
     """How far lanes, arrays and balls end from the oracle, and the lanes' errors on the way."""
     (net, oracle), seeds = MODELS[model](), [3, 2**40 + 1]
-    parts = {"loss": LOSSES[loss][0], "penalty": PENALTIES[penalty][0], "batches": ORDERS[order]}
-    training, data, starts = (
-        cp.Training(method, **parts),
-        data_for(net),
-        net.initial_weights([0, 1]),
-    )
+    training, data = _training(loss, penalty, order, method), data_for(net)
+    starts = net.initial_weights([0, 1])
     given = oracle, LOSSES[loss][1], PENALTIES[penalty][1], training, data
     ends, errors = zip(
         *(
