@@ -4,7 +4,7 @@
 
 Each figure is the largest difference of a weight or an error after 4 epochs, over lanes, arrays
 and balls. It exits with 1 if one is above 1e-10, or if two layouts differ in a bit. A combination
-on which the oracle itself diverges is listed, and replaced. Each of the others compiles for a while.
+on which the oracle itself diverges is listed, and replaced. The others each compile for a while.
 """
 
 import random

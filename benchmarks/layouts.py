@@ -16,7 +16,7 @@ from scipy.optimize import nnls
 import convproof as cp
 from benchmarks import drawn
 from benchmarks.workloads import Workload, every_step
-from convproof.engine.simd import layouts
+from convproof.engine.simd import layouts, quickest
 from convproof.engine.simd.layouts import Arrangement
 from convproof.engine.simd.load import FACTORS, Counts, Load, cycles
 from convproof.engine.train import make_job
@@ -36,11 +36,11 @@ def _plain(load: Workload) -> Workload:
 
 @every_step
 def _timed(work: Workload, load: Load, layout: Arrangement) -> Timed:
-    whole, rest = layouts.counts(layout, load)
+    whole, rest = quickest.counts(layout, load)
     work, steps = replace(work, runs=layout.lanes), 2 + int(_WORK / cycles(whole + rest))
     job = make_job(work.network, work.data, work.method, steps=steps, threads=1)
     starts, seconds = work.network.to_components(work.starts), []
-    with patch.object(layouts, "choose", lambda *_: layout):
+    with patch.object(quickest, "choose", lambda *_: layout):
         for each in (job, replace(job, steps=0)) * 3:
             began = time.thread_time()
             each.run(starts, work.eta)

@@ -13,7 +13,7 @@ from convproof.base.checks import Floats, Numbers
 # The peers make every step, so runs at a fixed point must do so too.
 every_step = patch("convproof.engine.planning.repeats_itself", lambda training: False)
 # No side's compilation is timed, so the first call compiles the quickest kernel at once.
-best_kernel = patch("convproof.engine.simd.layouts.WORTH_COMPILING", 0)
+best_kernel = patch("convproof.engine.simd.quickest.WORTH_COMPILING", 0)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import convproof as cp
-from convproof.engine.simd import layouts
+from convproof.engine.simd import layouts, quickest
 from convproof.engine.simd.load import Load
 from convproof.engine.train import make_job
 
@@ -25,7 +25,7 @@ def assert_layouts_agree(net, data, training, **options):
     offered = layouts.arrangements("auto", Load(net, job.training, len(job.fed.data)))
     lanes, found = offered[0], []
     for each in [replace(lanes, few=0), *offered[1:], *[replace(lanes, few=99)] * bool(lanes.few)]:
-        with patch.object(layouts, "choose", lambda *_, each=each: each):
+        with patch.object(quickest, "choose", lambda *_, each=each: each):
             found.append(cp.train(net, data, training, history=1, threads=1, **options))
         assert_identical(found[0], found[-1])
         pd.testing.assert_frame_equal(found[0].history, found[-1].history, check_exact=True)

@@ -23,7 +23,7 @@ from convproof.engine.kernel.memory import GRADIENT, LAST_GAUGE, Plan, Row, Work
 from convproof.engine.kernel.rounding import Scale
 from convproof.engine.planning import plan_for, work_for
 from convproof.engine.printing.generate import Recipe, network_module, recipe_for
-from convproof.engine.simd import cache, layouts
+from convproof.engine.simd import cache, layouts, quickest
 from convproof.engine.simd.layouts import Arrangement
 from convproof.engine.simd.load import Load, fit
 from convproof.engine.simd.pool import Pool, Worker
@@ -88,7 +88,7 @@ class Job:
         def is_compiled(layout: Arrangement) -> bool:
             return not cache.is_new(network_module(self.network, self.training, layout))
 
-        return layouts.choose(self.layout, load, fit(runs, self.threads), self.steps, is_compiled)
+        return quickest.choose(self.layout, load, fit(runs, self.threads), self.steps, is_compiled)
 
     def run(
         self, starts: Floats, eta: Floats, progress: Progress = SILENT, order_seeds: ArrayLike = 0
@@ -108,7 +108,7 @@ class Job:
         plan.scales[:, Scale.MEASURED] = 1
         plan = plan._replace(
             steps=0.0,
-            few=0,
+            few=0,  # a lent lane has no way to hand back `Row.STUCK`
             late=0.0,
             every=0,
             measures=True,

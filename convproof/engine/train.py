@@ -90,7 +90,7 @@ def train(
     target_error: adds columns that tell when the error first reached this.
     stop: any of "tolerance", "target" and "rise".
     history: keep the error and gradient at every so many steps.
-    layout: what the SIMD lanes hold. With "auto", no result depends on the other runs.
+    layout: what the SIMD lanes hold. No result depends on it.
     device: "cpu", or "cuda" for one network per thread of a GPU.
     """
     training = Training.of(method)

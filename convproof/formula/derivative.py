@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from fractions import Fraction
 from functools import partial, reduce
-from typing import Any
+from typing import Any, cast
 
 from convproof.formula.parser import CONDITIONS, Parser
 from convproof.formula.program import Program
@@ -16,7 +16,7 @@ from convproof.formula.rule import FOLDS, Rule, Shape
 ELEMENTARY = 8  # units of rounding in a function's value
 _EXACT = {"neg", "abs", "sign", "floor", "min", "max", "where"}
 _ROUNDED_ONCE = {"add", "sub", "mul", "div", "ratio", "sqrt", "sum"}
-_BRANCHES = {"where", "min", "max", "ratio"}
+_CHOICES = ("where", "min", "max")
 _STEEP = {"sqrt", "pow"}  # whose slope can be infinite where their value is not
 _UNSIGNED = {"abs", "exp", "sqrt", "logistic", "softplus"}
 _KEEP_UNSIGNED = {"add", "mul", "times", "div", "sum", "where"}
@@ -62,7 +62,7 @@ class Extender(Parser):
         for i in (i for i in reversed(range(end)) if i in active and terms[i]):
             found[i] = adjoint = reduce(partial(self.emit, "add"), terms[i])
             name, operands, _ = self.steps[i]
-            if name in _BRANCHES or i in in_branch:
+            if name in (*_CHOICES, "ratio") or i in in_branch:
                 in_branch.update(operands)
             for k, operand in enumerate(operands):
                 if operand in active:
@@ -76,20 +76,31 @@ class Extender(Parser):
     def tangent(self, result: int, leaf: int) -> int:
         """The derivative by one leaf, in a program without folds, by forward accumulation.
 
-        It grows beside the value, where an adjoint would have to wait for that.
+        It grows beside the value, where an adjoint would have to wait for that. `ways` is 0 where
+        the branches taken do not lead to the leaf, so that an infinite slope then does no harm.
         """
-        found, in_branch = {leaf: self.rational(1)}, set[int]()
+        zero, one = self.rational(0), self.rational(1)
+        found, ways = {leaf: one}, {leaf: one}
         for i, (name, operands, _) in enumerate(self.steps[: result + 1]):
-            if name in _BRANCHES or not in_branch.isdisjoint(operands):
-                in_branch.add(i)
-            terms = [
-                self._through(i, k, found[operand], "times" if operand in in_branch else "mul")
-                for k, operand in enumerate(operands)
-                if operand in found and name not in CONDITIONS
-            ]
-            if known := [term for term in terms if term is not None]:
-                found[i] = reduce(partial(self.emit, "add"), known)
-        return found.get(result, self.rational(0))
+            terms, counts = list[int](), list[int]()
+            for k, operand in enumerate(operands):
+                if operand not in found or name in CONDITIONS:
+                    continue
+                term, count = self._through(i, k, found[operand], "mul"), ways[operand]
+                if term is None:
+                    continue
+                if name in _CHOICES:
+                    count = cast(int, self._through(i, k, count, "mul"))
+                elif count != one:
+                    term = self.emit("where", self.emit("equal", count, zero), zero, term)
+                terms, counts = [*terms, term], [*counts, count]
+            if terms:
+                add = partial(self.emit, "add")
+                found[i], ways[i] = (
+                    reduce(add, terms),
+                    one if one in counts else reduce(add, counts),
+                )
+        return found.get(result, zero)
 
     def rounding(self, *results: int) -> list[int]:
         """How far each result is off, in units of rounding, to first order. Leaves are exact."""
@@ -135,7 +146,7 @@ class Extender(Parser):
             return emit("neg", x)
         if name in ("sign", "floor"):
             return None
-        if name in ("where", "min", "max"):
+        if name in _CHOICES:
             way = {"min": 1, "max": -1}.get(name)
             is_first = emit("less", *operands[::way]) if way else operands[0]
             return emit("where", is_first, *((x, zero) if k == (not way) else (zero, x)))

@@ -8,6 +8,7 @@ it. Its numbers come from `at.fixed`, so every value of the options shares one c
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 from convproof.formula.parser import CONDITIONS
 from convproof.formula.rule import FOLDS, PLACES, TABLES, Rule, Shape
@@ -41,8 +42,8 @@ class Loops:
 @lru_cache(maxsize=256)
 def loops(rule: Rule, in_kernel: bool = False) -> Loops:
     """In a kernel, a sum over all weights leaves its terms in `at.spare`, for `add_up`."""
-    printer, (d, t, *search) = _LoopPrinter(rule, in_method=True), rule.program.results
-    printer.spares = in_kernel
+    printer = _LoopPrinter(rule, in_method=True, in_kernel=in_kernel)
+    d, t, *search = rule.program.results
     steepest = rule.is_steepest and rule.reads("kept") <= {"t"}
     stores = [(printer.memory(("last", k)) + " = {}", i) for k, i in enumerate(rule.state)]
     stores += [("d[i] = {}", d)] * (not steepest)
@@ -72,8 +73,10 @@ def procedure(
 
 
 class _LoopPrinter:
-    def __init__(self, rule: Rule, offset: int = 0, in_method: bool = False) -> None:
-        self.in_method, self.spares = in_method, False
+    def __init__(
+        self, rule: Rule, offset: int = 0, in_method: bool = False, in_kernel: bool = False
+    ) -> None:
+        self.in_method, self.in_kernel = in_method, in_kernel
         self.place, self.kept = "", -1  # where a step may be kept, and the one that is
         self.rule, self.steps, self.shapes = rule, rule.program.steps, rule.shapes
         self.slots = {step: offset + slot for slot, step in enumerate(rule.fixed)}
@@ -95,20 +98,15 @@ class _LoopPrinter:
         returned: str,
     ) -> str:
         """With the functions for its folds before it."""
-        needed, body, passes = self._needed([*results, *(i for _, i in stores)]), [], []
+        needed = self._needed([*results, *(i for _, i in stores)])
+        body, passes = list[str](), list[str]()
         each = [(store, i) for store, i in stores if not self._is_single(i)]
         last = max(self.rounds[i] for i in needed) if needed else 0
         for turn in range(last + 1):
             now = [i for i in needed if self.rounds[i] == turn]
             folds = [i for i in now if self.steps[i][0] in FOLDS]
-            sums = [
-                i for i in folds if self.spares and self.steps[i][0] == "sum" and not self._group(i)
-            ]
-            for i in sums:
-                term = self.steps[i][1][0]
-                inner = [*self._per_weight([term]), f"at.spare[i] = v{term}"]
-                body += ["for i in range(size):", *_indented(inner)]
-                body.append(f"v{i} = add_up(itself, at.spare, at.spare, 0, size)")
+            sums = {i: lines for i in folds if (lines := self._added_up(i))}
+            body += chain.from_iterable(sums.values())
             if some := [i for i in folds if i not in sums]:
                 made = set(self._within_pass(self.steps[i][1][0] for i in some))
                 closes = self.place and turn == last and all(i in made for _, i in each)
@@ -123,6 +121,18 @@ class _LoopPrinter:
         body += [store.format(f"v{i}") for store, i in stores if self._is_single(i)]
         main = _function(head, [*opening, *body, f"return {returned}".rstrip()])
         return "\n\n".join([*passes, main])
+
+    def _added_up(self, i: int) -> list[str]:
+        """The lines of a fold that is left to `add_up`; none for any other."""
+        name, (term,), _ = self.steps[i]
+        if not self.in_kernel or name != "sum" or self._group(i):
+            return []
+        inner = _indented([*self._per_weight([term]), f"at.spare[i] = v{term}"])
+        return [
+            "for i in range(size):",
+            *inner,
+            f"v{i} = add_up(itself, at.spare, at.spare, 0, size)",
+        ]
 
     def _round(self, name: str, folds: list[int], stores: list[tuple[str, int]]) -> tuple[str, str]:
         """One pass over the weights that makes these folds and stores, and the call to it."""

@@ -1,7 +1,6 @@
 """Networks that a thread holds one at a time."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import convproof as cp
@@ -14,17 +13,11 @@ from convproof.engine.train import make_job
 from tests.naive import Naive
 from tests.problems import random_data
 
-REAL = cp.Network((70, 41, 34, 2), "real", "tanh", "identity", True)
-
 
 def drawn(rng, kind, output):
     """Widths of every remainder, over a group of units and over a panel."""
     layers = np.exp(rng.uniform(0, 4.3, rng.integers(3, 6))).astype(int)
     return cp.Network(layers, kind, "tanh", output, bias=bool(rng.integers(2)))
-
-
-def is_alone(net, data, runs=1):
-    return make_job(net, data, cp.Training(), steps=1, threads=2).layout_for(runs).alone
 
 
 @pytest.mark.parametrize(
@@ -53,44 +46,19 @@ def test_online_updates_of_drawn_shapes_agree_with_the_naive_trainer(kind, outpu
     for _ in range(30):
         net = drawn(rng, kind, output)
         data, (start,) = random_data(net, 4), net.initial_weights([0], 0.2)
-        runs = cp.train(net, data, training, eta=0.01, weights=start, epochs=1, layout="matrices")
-        for row in training.batches.order(4, 0, 0):
+        runs = cp.train(net, data, training, eta=0.01, weights=start, epochs=3, layout="matrices")
+        for row in (row for epoch in range(3) for row in training.batches.order(4, 0, epoch)):
             sample = cp.Dataset(data.inputs[[row]], data.targets[[row]])
             start = start - 0.01 * Naive.of(net, sample).error_and_gradient(start)[1]
         np.testing.assert_allclose(runs.weights, start, rtol=0, atol=1e-13, err_msg=str(net))
-
-
-@pytest.mark.parametrize(
-    "method", [cp.GradientDescent(penalty=0.01), cp.ArmijoConjugateGradient()], ids=str
-)
-def test_every_verdict_is_that_of_the_lanes(method):
-    data, starts = random_data(REAL, 40), REAL.initial_weights(range(4), 0.1)
-    options = {"eta": [1e-3, 4e-3, 0.05, 1e200], "weights": starts, "steps": 6, "history": 1}
-    ours = cp.train(REAL, data, method, **options)
-    lanes = cp.train(REAL, data, method, layout="networks", **options)
-    assert not np.array_equal(ours.weights[0], lanes.weights[0])
-    pd.testing.assert_frame_equal(ours.table, lanes.table, rtol=1e-8, atol=0)
-    pd.testing.assert_frame_equal(ours.history, lanes.history, rtol=1e-8, atol=0)
 
 
 def test_saturation_is_seen():
     net = cp.Network((70, 40, 1))
     data, starts = random_data(net, 20), np.full((1, net.size), 300.0 + 100j)
     data = cp.Dataset(abs(data.inputs), data.targets)
-    assert is_alone(net, data)
-    assert cp.train(net, data, eta=0.01, weights=starts, steps=3).table["outcome"][0] == "saturated"
-
-
-def test_a_run_does_not_depend_on_the_others():
-    data, starts = random_data(REAL, 40), REAL.initial_weights(range(9), 0.3)
-    rates = np.geomspace(1e-3, 0.03, 9)
-    rates[6] = 1e200
-    assert all(is_alone(REAL, data, runs) for runs in (1, 9, 10_000))
-    together = cp.train(REAL, data, eta=rates, weights=starts, steps=40, threads=1)
-    split = cp.train(REAL, data, eta=rates, weights=starts, steps=40, threads=2)
-    alone = cp.train(REAL, data, eta=rates[7], weights=starts[[7]], steps=40)
-    np.testing.assert_array_equal(together.weights, split.weights)
-    np.testing.assert_array_equal(together.weights[[7]], alone.weights)
+    runs = cp.train(net, data, eta=0.01, weights=starts, steps=3, layout="matrices")
+    assert runs.table["outcome"][0] == "saturated"
 
 
 @pytest.mark.parametrize(("layout", "size"), [("matrices", 1), ("matrices", 3), ("networks", 1)])

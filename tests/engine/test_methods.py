@@ -67,9 +67,7 @@ def test_a_run_does_not_depend_on_its_neighbours(method, eta):
     rates = eta * np.geomspace(1e-2, 1, 21)
     together = cp.train(net, data, method, eta=rates, weights=starts, steps=150, layout="networks")
     for i in (0, 13, 20):
-        alone = cp.train(
-            net, data, method, eta=rates[i], weights=starts[[i]], steps=150, layout="samples"
-        )
+        alone = cp.train(net, data, method, eta=rates[i], weights=starts[[i]], steps=150)
         np.testing.assert_array_equal(alone.weights[0], together.weights[i])
         pd.testing.assert_series_equal(
             alone.table.iloc[0], together.table.iloc[i], check_names=False, check_exact=True

@@ -9,7 +9,7 @@ import pytest
 
 import convproof as cp
 from convproof.model.batches import Batches
-from tests import naive_parts, parts
+from tests import interpreting, naive_parts, parts
 
 # Each part at least once. benchmarks/combinations.py draws many more.
 CASES = [
@@ -27,18 +27,6 @@ CASES = [
 @pytest.mark.parametrize("case", CASES, ids=" ".join)
 def test_lanes_arrays_and_balls_agree_with_the_oracle(case):
     assert parts.largest_miss(*case) < 1e-10
-
-
-@pytest.mark.parametrize(
-    "case",
-    [
-        ("real", "cross-entropy", "l1/2", "shuffled", "adam"),
-        ("complex", "huber", "lasso", "online", "gradient-descent"),
-    ],
-    ids=" ".join,
-)
-def test_one_network_on_all_lanes_takes_the_same_parts(case):
-    assert parts.largest_miss(*case, layout="matrices") < 1e-10
 
 
 def test_a_shuffled_run_does_not_depend_on_threads_lanes_or_neighbours():
@@ -79,7 +67,7 @@ def test_sharing_an_order_and_borrowing_idle_lanes_change_no_bit(layers, size):
 
     weights, table = train(6, "networks")
     assert table["steps"].nunique() > 2
-    for layout in ("networks", "samples", "auto"):
+    for layout in ("networks", "auto"):
         shared = train(5, layout)
         np.testing.assert_array_equal(shared[0], weights)
         pd.testing.assert_frame_equal(shared[1], table, check_exact=True)
@@ -235,3 +223,22 @@ def test_an_activation_that_is_not_holomorphic_is_refused(name):
     """On the real line, the last three equal functions that are."""
     with pytest.raises(cp.InputError, match=r" is not holomorphic.*split-complex"):
         cp.Network((1, 2, 1), "complex", name)
+
+
+@pytest.mark.parametrize(
+    ("formula", "slopes"),
+    [
+        ("sqrt(max(x, 0))", [0.0, 0.0, 1.0, 0.25]),
+        ("sqrt(min(abs(x), 1))", [-1.0, np.nan, 1.0, 0.0]),
+        (
+            "where(x > 0, x*log(x), 0) + sqrt(where(x < 1, 0, x))",
+            [0, 0, 1 - np.log(4), 1.25 + np.log(4)],
+        ),
+    ],
+)
+def test_an_infinite_slope_counts_only_on_a_branch_that_holds_the_weight(formula, slopes):
+    net, start = cp.Network((4, 1), "real"), np.array([[-0.25, 0.0, 0.25, 4.0]])
+    data, training = cp.Dataset(np.zeros((1, 4)), [0.0]), cp.Training(penalty={"formula": formula})
+    with np.errstate(all="ignore"):
+        (end,) = interpreting.on_arrays(net, data, training, start, 1.0, 1)
+    np.testing.assert_allclose(start[0] - end, slopes, rtol=1e-14)

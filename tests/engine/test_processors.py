@@ -10,6 +10,7 @@ import numpy as np
 from llvmlite import binding
 
 import convproof as cp
+from tests.layouts import assert_layouts_agree
 from tests.naive import Naive
 from tests.problems import random_data
 
@@ -21,12 +22,11 @@ def check():
 
     assert vectors.WIDTH == 4
     underflow._X86 = False  # all that the source asks of the processor, beside its width
-    net = cp.Network((9, 21, 2), "real", bias=True)
-    data, (start,) = random_data(net, 23), net.initial_weights([0])
-    path, _, _ = Naive.of(net, data).descend(start, 0.01, 5)
-    for layout in ("networks", "samples", "matrices"):
-        runs = cp.train(net, data, eta=0.01, weights=start, steps=5, layout=layout)
-        np.testing.assert_allclose(runs.weights, path[-1], rtol=0, atol=1e-13)
+    net = cp.Network((9, 11, 1), "real", bias=True)
+    data, (start,) = random_data(net, 103), net.initial_weights([0])
+    path, _, _ = Naive.of(net, data).descend(start, 0.002, 5)
+    runs = assert_layouts_agree(net, data, cp.Training(), eta=0.002, weights=[start], steps=5)
+    np.testing.assert_allclose(runs.weights[0], path[-1], rtol=0, atol=1e-13)
 
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()

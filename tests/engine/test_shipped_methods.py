@@ -111,14 +111,6 @@ def test_a_search_with_state_keeps_it_over_rejected_trials():
     agree_everywhere(cp.Training(method), 5.0, follow(move, 4), 4)
 
 
-def test_a_large_network_takes_the_same_formulas():
-    options = {"eta": 0.01, "weights": STARTS, "steps": 10}
-    lanes, matrices = (
-        cp.train(NET, DATA, "adam", layout=layout, **options) for layout in ("networks", "matrices")
-    )
-    np.testing.assert_allclose(matrices.weights, lanes.weights, rtol=0, atol=1e-11)
-
-
 def test_an_undecided_choice_on_balls_encloses_both_sides():
     """0.1·3 and 0.3 are equal, and no precision can tell. Picking a side would be a guess."""
     training = cp.Training({"d": "where(0.1*3 < 0.3, -g, -2*g)"})

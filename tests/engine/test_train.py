@@ -8,9 +8,9 @@ import convproof as cp
 from convproof.engine.launch import Job
 from convproof.engine.objective import on_balls
 from convproof.engine.planning import repeats_itself
-from convproof.engine.simd.vectors import WIDTH
 from convproof.formula import balls
 from convproof.theory.gradient import error_and_gradient
+from tests.layouts import assert_identical
 from tests.naive import Naive
 from tests.problems import XOR, XOR_NET, random_data
 
@@ -26,13 +26,6 @@ NETWORKS = {
     "formulas": (cp.Network((2, 3, 1), "real", "log(1+exp(t))", "atan(t)", True), 75),
 }
 each_network = pytest.mark.parametrize(("net", "samples"), NETWORKS.values(), ids=NETWORKS)
-
-
-def assert_identical(one, other, rows=slice(None)):
-    np.testing.assert_array_equal(one.weights[rows], other.weights)
-    pd.testing.assert_frame_equal(
-        one.table.iloc[rows].reset_index(drop=True), other.table, check_exact=True
-    )
 
 
 @each_network
@@ -61,23 +54,8 @@ def test_a_run_depends_on_nothing_but_its_start_and_rate(net, samples):
 
     together = train(threads=1, layout="networks")
     assert_identical(together, train(threads=2))
-    assert_identical(together, train(layout="samples"))
     for rows in ([33], np.random.default_rng(0).permutation(37)[:20]):
         assert_identical(together, train(rows), rows)
-
-
-@pytest.mark.parametrize("method", ["gradient-descent", "conjugate-gradient"])
-def test_one_long_run_has_the_bits_that_it_has_among_many(method):
-    """With AVX-512, the many take a kernel of twice the lanes."""
-    options, data = {"eta": 0.9, "steps": 10_000, "threads": 1}, random_data(XOR_NET, 4)
-    starts = XOR_NET.initial_weights(range(16))
-    together = cp.train(XOR_NET, data, method, weights=starts, **options)
-    job = Job(XOR_NET, data, cp.Training(method), steps=10_000)
-    assert job.layout_for(16).lanes == job.layout_for(1).lanes * WIDTH // 4
-    for row in (0, 11):
-        assert_identical(
-            together, cp.train(XOR_NET, data, method, weights=starts[[row]], **options), [row]
-        )
 
 
 @pytest.mark.parametrize("history", [0, 70])

@@ -10,6 +10,8 @@ never branches on a value, because the lanes of a vector would disagree: it sele
 from collections.abc import Callable
 from typing import Any
 
+from convproof.engine.simd.jit import jitable
+
 Number = Any  # a float, a ball, or one float per lane
 Mask = Any  # a bool, or one per lane
 Buffer = Any  # a mutable sequence of numbers
@@ -104,19 +106,23 @@ def add_up(
     return total
 
 
+@jitable
 def product(a: Number, b: Number) -> Number:
     return a * b
 
 
+@jitable
 def magnitude(a: Number, b: Any) -> Number:
     return abs(a)
 
 
+@jitable
 def itself(a: Any, b: Any) -> Any:
     """Also what a kernel has in the place of a view that it does not use."""
     return a
 
 
+@jitable
 def dot(a: Buffer, b: Buffer) -> Number:
     """The inner product of two buffers."""
     return add_up(product, a, b, 0, len(a))

@@ -1,18 +1,15 @@
 """What the SIMD lanes hold, and how many samples and units go through the registers at once.
 
-All arrangements give the same bits, so the quickest is taken. Only the groups of samples bear on
-the order of the sums, and those depend on the network, the data and the training alone.
+All arrangements give the same bits. Only the groups of samples bear on the order of the sums, and
+those depend on the network, the data and the training alone.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
 from typing import NamedTuple
 
 from convproof.engine.kernel import matrices
-from convproof.engine.simd.load import Counts, Load, cycles, fit, times
+from convproof.engine.simd.load import Load, fit
 from convproof.engine.simd.vectors import WIDTH
 from convproof.model.network import Network
 
@@ -25,13 +22,13 @@ _ALONE = (1, 2, 3, 4, 5) if WIDTH == 8 else (1, 2, 3)
 _TINY, _FEW_SAMPLES = 128, 12
 # Closing a group costs a pass over the gradient. Past these, matrices serve a few runs better.
 _MOST_WEIGHTS_TO_LEND, _FEWEST_SAMPLES_TO_LEND = 256, 96
-_SWEEP = 2**10  # runs
-# Cycles: a few milliseconds, and about a tenth of a compilation, which later processes share.
-_UNNOTICED, WORTH_COMPILING = 1e7, 1e9
+_MOST_WEIGHTS_ON_LANES = (
+    2**14
+)  # by choice: more would leave the caches, and take 8 times the memory
 
 
 class Tile(NamedTuple):
-    registers: int  # 0 for one sample in plain floats
+    registers: int  # 0 for one sample in single floats
     pairs: int = 1  # of units at once
 
 
@@ -49,7 +46,7 @@ class Arrangement:
 
     @property
     def alone(self) -> bool:
-        """Whether a thread holds one network, whose weights are plain floats."""
+        """Whether a thread holds one network, whose weights are single floats."""
         return self.lanes == 1
 
     def tape_rows(self, length: int) -> int:
@@ -60,7 +57,6 @@ class Arrangement:
 
 
 ONE_THREAD = Arrangement(WIDTH, Tile(1), Tile(1))  # of a GPU, where WIDTH reads 1
-_FORGONE: dict[Arrangement, float] = defaultdict(float)  # cycles, for want of its kernel
 
 
 def fault(name: str, network: Network) -> str:
@@ -70,33 +66,11 @@ def fault(name: str, network: Network) -> str:
     return ""
 
 
-def choose(
-    name: str, load: Load, runs: int, steps: int, is_compiled: Callable[[Arrangement], bool]
-) -> Arrangement:
-    """The quickest for the `runs` of one thread, unless that is not worth a second compilation."""
-    usual, best, gain = _compared(name, load, runs, steps)
-    if gain < _UNNOTICED:
-        return usual
-    if is_compiled(best) or not is_compiled(usual):
-        return best
-    _FORGONE[best] += gain
-    return usual if _FORGONE[best] < WORTH_COMPILING else best
-
-
-@lru_cache(maxsize=64)
-def _compared(
-    name: str, load: Load, runs: int, steps: int
-) -> tuple[Arrangement, Arrangement, float]:
-    """The best for a sweep, the best for this call, and the cycles that lie between them."""
-    offered = arrangements(name, load)
-    usual, best = (min(offered, key=partial(_epoch, load, count)) for count in (_SWEEP, runs))
-    return usual, best, (steps + 1) * (_epoch(load, runs, usual) - _epoch(load, runs, best))
-
-
-@lru_cache(maxsize=64)
 def arrangements(name: str, load: Load) -> list[Arrangement]:
-    lanes = _on_lanes(load)
-    if name == "matrices" or (name == "samples" and load.network.is_layered and not lanes.few):
+    """Those that a layout of this name may take."""
+    lanes, is_layered = _on_lanes(load), load.network.is_layered
+    is_large = name == "auto" and load.size > _MOST_WEIGHTS_ON_LANES
+    if name == "matrices" or is_large or (name == "samples" and is_layered and not lanes.few):
         return [_alone(load, lanes.group)]
     if name == "samples":
         return [replace(lanes, few=WIDTH)]
@@ -104,34 +78,7 @@ def arrangements(name: str, load: Load) -> list[Arrangement]:
     if _is_doubled(load):
         whole, batch = (x._replace(registers=2 * x.registers) for x in (lanes.whole, lanes.batch))
         offered.append(replace(lanes, lanes=2 * WIDTH, whole=whole, batch=batch, few=0))
-    return offered + [_alone(load, lanes.group)] * (name == "auto" and load.network.is_layered)
-
-
-def counts(layout: Arrangement, load: Load) -> tuple[Counts, Counts]:
-    """Of an epoch with all lanes in use: for the pass over all samples, and for the rest."""
-    copies = layout.lanes // WIDTH
-
-    def evaluation(samples: int, tile: Tile, repeats: int) -> Counts:
-        if layout.alone:
-            return times(repeats, load.alone(samples, tile.registers))
-        return times(repeats, load.on_lanes(samples, tile.registers // copies, copies))
-
-    groups = fit(load.samples, layout.group) if layout.alone else 1
-    whole = evaluation(fit(load.samples, groups), layout.whole, groups)
-    batches = evaluation(load.batch, layout.batch, load.updates * bool(load.batch))
-    return whole, batches + load.rest(fit(load.size * layout.lanes, WIDTH), layout.lanes)
-
-
-@lru_cache(maxsize=256)
-def _cycles(layout: Arrangement, load: Load) -> list[float]:
-    return [cycles(part) for part in counts(layout, load)]
-
-
-def _epoch(load: Load, runs: int, layout: Arrangement) -> float:
-    """Its cycles."""
-    (whole, rest), (passes, left) = _cycles(layout, load), divmod(runs, layout.lanes)
-    share = left / (layout.few + 0.5) if left <= layout.few else 1.0
-    return passes * (whole + rest) + (share * whole + rest) * bool(left)
+    return offered + [_alone(load, lanes.group)] * (name == "auto" and is_layered)
 
 
 def _is_direct(load: Load) -> bool:

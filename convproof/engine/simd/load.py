@@ -65,10 +65,11 @@ class Load:
         tiles, rows = fit(samples, tile), copies * self.size
         products = [a * b * self.network.parts for a, b in self._layers]
         each = Counter(
+            activation=self._units,
             product=3 * sum(products) - products[0],
             input=self._layers[0][0] * bool(self.network.hidden),
         )
-        counts = times(tiles * tile * copies, each + self._activations)
+        counts = times(tiles * tile * copies, each)
         return counts + Counter(
             unit=tiles * self._units,
             layer=tiles * len(products),
@@ -87,8 +88,12 @@ class Load:
         panels = sum(
             min(fit(a, WIDTH) * fit(b, 8), fit(a, 4 * WIDTH) * fit(b, 2)) for a, b in self._layers
         )
-        each = Counter(own_product=2 * sum(sums) - sums[0], turn=sum(a for a, _ in self._layers))
-        return times(tiles * tile, each + self._activations) + Counter(
+        each = Counter(
+            activation=self._units,
+            own_product=2 * sum(sums) - sums[0],
+            turn=sum(a for a, _ in self._layers),
+        )
+        return times(tiles * tile, each) + Counter(
             panel_product=samples * panels * parts,
             panel=tiles * panels,
             own_layer=tiles * depth,
@@ -125,7 +130,3 @@ class Load:
     @property
     def _units(self) -> int:
         return self.network.parts * sum(self.network.layers[1:])
-
-    @property
-    def _activations(self) -> Counts:
-        return Counter(activation=self._units)

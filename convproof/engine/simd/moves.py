@@ -151,7 +151,9 @@ def interleaved(_: Any, a: Any, b: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         order = [lane // 2 + WIDTH * (lane % 2) for lane in range(2 * WIDTH)]
-        return join(builder, [shuffle(builder, *args, order[i : i + WIDTH]) for i in (0, WIDTH)])
+        return join(
+            builder, [shuffle(builder, args[0], args[1], order[i:][:WIDTH]) for i in (0, WIDTH)]
+        )
 
     return Vector(2)(LANES, LANES), emit
 

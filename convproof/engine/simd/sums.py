@@ -13,24 +13,22 @@ from numba.extending import intrinsic, overload
 from convproof.engine.kernel import arithmetic
 from convproof.engine.kernel.arithmetic import zero_like
 from convproof.engine.simd.buffers import Strip, address
-from convproof.engine.simd.jit import jitable
 from convproof.engine.simd.options import INLINE_OPTIONS
 from convproof.engine.simd.vectors import WIDTH, Vector, join, lanes_of, split
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _in_strands(_: Any, strip: Any, first: Any) -> Any:
-    """From `first` on, with WIDTH items in one."""
+    """From `first` on, with WIDTH items in one. It has no length."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return cgutils.make_anonymous_struct(
-            builder, (address(context, builder, strip, *args), args[1])
-        )
+        start = address(context, builder, strip, *args)
+        return cgutils.make_anonymous_struct(builder, (start, args[1]))
 
     return Strip(Vector(strip.item.floats))(strip, types.intp), emit
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _add_strands(_: Any, sums: Any, strip: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pieces = (split if strip.item.count else lanes_of)(builder, args[0])
@@ -57,7 +55,3 @@ def _add_up(term, a, b, first, end):  # type: ignore[no-untyped-def]
 @overload(arithmetic.add_up, jit_options=INLINE_OPTIONS, strict=False)
 def _on_strips(term, a, b, first, end):  # type: ignore[no-untyped-def]  # Numba wants both alike
     return _add_up if isinstance(a, Strip) else arithmetic.add_up
-
-
-for _function in (arithmetic.dot, arithmetic.product, arithmetic.magnitude, arithmetic.itself):
-    jitable(_function)

@@ -1,0 +1,79 @@
+"""Every arrangement of the lanes gives the same bits, so the quickest may be taken."""
+
+from collections import defaultdict
+
+import numpy as np
+import pytest
+
+import convproof as cp
+from convproof.engine.simd import quickest
+from convproof.engine.simd.load import Load
+from tests import parts
+from tests.layouts import assert_identical, assert_layouts_agree
+from tests.problems import XOR_NET, random_data
+
+MIDDLING = Load(cp.Network((20, 20, 1), "real", bias=True), cp.Training(), 23)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        ("real", "squared", "l2", "full", "gradient-descent", 141),
+        ("real", "squared", "none", "online", "gradient-descent", 4),
+        ("real", "cross-entropy", "l1/2", "shuffled", "adam", 11),
+        ("complex", "huber", "lasso", "online", "gradient-descent", 11),
+        ("rbf", "squared", "none", "full", "gradient-descent", 141),
+    ],
+    ids=str,
+)
+def test_no_layout_changes_a_bit(case):
+    parts.check_layouts(*case, shapes=6)
+
+
+def test_nor_does_it_in_a_search_or_in_a_methods_sums():
+    net, method = (
+        cp.Network((70, 41, 34, 2), "real", "tanh", "identity", True),
+        "armijo-conjugate-gradient",
+    )
+    options = {"eta": [1e-3, 4e-3, 0.05, 1e200], "weights": net.initial_weights(range(4), 0.1)}
+    runs = assert_layouts_agree(net, random_data(net, 40), method, steps=6, **options)
+    assert runs.table["error_evaluations"].nunique() > 1
+
+
+@pytest.mark.parametrize("layout", ["samples", "matrices"])
+def test_an_unstable_run_is_the_same_alone_and_among_many(layout):
+    options, data = {"eta": 3.0, "steps": 1000}, random_data(XOR_NET, 4)
+    starts = XOR_NET.initial_weights(range(16))
+    together = cp.train(XOR_NET, data, weights=starts, layout="networks", **options)
+    assert not together.table["monotone"][11]
+    assert_identical(
+        together, cp.train(XOR_NET, data, weights=starts[[11]], layout=layout, **options), [11]
+    )
+
+
+def test_an_epoch_that_overflows_leaves_no_weight():
+    """Which of them were still finite would depend on the layout."""
+    net = parts.MODELS["real"]()[0]
+    options = {"eta": 1e200, "weights": net.initial_weights([0]), "epochs": 3}
+    runs = cp.train(net, parts.data_for(net, 4), cp.Training(batches={"size": 1}), **options)
+    assert runs.table["outcome"][0] == "non-finite"
+    assert np.isnan(runs.weights).all()
+
+
+def test_one_run_has_a_thread_to_itself_and_a_sweep_fills_the_lanes():
+    def choose(load, runs, steps):
+        return quickest.choose("auto", load, runs, steps, lambda layout: False)
+
+    assert choose(MIDDLING, 1, 10_000).alone
+    assert choose(MIDDLING, 1, 10) == choose(MIDDLING, 512, 10_000)
+    assert not choose(MIDDLING, 512, 10_000).alone
+    assert choose(Load(cp.Network((999, 999, 1), "real"), cp.Training(), 3), 512, 10).alone
+
+
+def test_a_second_kernel_is_compiled_once_it_has_been_missed_enough(monkeypatch):
+    monkeypatch.setattr(quickest, "_FORGONE", defaultdict(float))
+    taken = [
+        quickest.choose("auto", MIDDLING, 1, 10_000, lambda x: not x.alone).alone for _ in range(50)
+    ]
+    assert taken == sorted(taken)
+    assert 1 < taken.index(True) < 49
