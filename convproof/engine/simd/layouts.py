@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from convproof.engine.kernel import matrices
-from convproof.engine.simd.load import Load, fit
+from convproof.engine.simd.load import Load, cycles, fit
 from convproof.engine.simd.vectors import WIDTH
 from convproof.model.network import Network
 
@@ -20,8 +20,9 @@ _ON_LANES, _DOUBLED = ((3, 4, 6, 5), (3, 4, 5)) if WIDTH == 8 else ((3, 4), ())
 _ALONE = (1, 2, 3, 4, 5) if WIDTH == 8 else (1, 2, 3)
 # A step of so few weights and samples is one chain of waits, which twice the networks can share.
 _TINY, _FEW_SAMPLES = 128, 12
-# Closing a group costs a pass over the gradient. Past these, matrices serve a few runs better.
-_MOST_WEIGHTS_TO_LEND, _FEWEST_SAMPLES_TO_LEND = 256, 96
+# Lanes are lent up to so many weights, from so many samples. Otherwise closing the groups would
+# cost sweeps too much, and matrices serve a few runs better.
+_LENDS = (400, 96), (1200, 256)
 _MOST_WEIGHTS_ON_LANES = (
     2**14
 )  # by choice: more would leave the caches, and take 8 times the memory
@@ -73,8 +74,10 @@ def arrangements(name: str, load: Load) -> list[Arrangement]:
     if name == "matrices" or is_large or (name == "samples" and is_layered and not lanes.few):
         return [_alone(load, lanes.group)]
     if name == "samples":
-        return [replace(lanes, few=WIDTH)]
-    offered = [lanes if name == "auto" else replace(lanes, few=0)]
+        return [replace(lanes, direct=False, few=WIDTH)]
+    offered = [replace(lanes, direct=False)] * (name == "auto" and lanes.few > 0)
+    if lanes.direct or not offered:
+        offered.append(replace(lanes, few=0))
     if _is_doubled(load):
         whole, batch = (x._replace(registers=2 * x.registers) for x in (lanes.whole, lanes.batch))
         offered.append(replace(lanes, lanes=2 * WIDTH, whole=whole, batch=batch, few=0))
@@ -101,15 +104,16 @@ def _on_lanes(load: Load) -> Arrangement:
     batch = Tile(1, 2) if load.batch == 1 else tile(load.batch or load.samples)
     whole = tile(load.samples)
     layout = Arrangement(WIDTH, whole, batch, _is_direct(load), load.batch == 1)
-    lends = load.size <= _MOST_WEIGHTS_TO_LEND and load.samples >= _FEWEST_SAMPLES_TO_LEND
-    if layout.direct or (load.network.is_layered and not lends):
+    is_layered = load.network.is_layered
+    if is_layered and not any(
+        load.size <= most and load.samples >= least for most, least in _LENDS
+    ):
         return layout
-    unit = math.lcm(whole.registers, WIDTH if load.network.is_layered else 2)  # whole tiles of both
+    unit = math.lcm(whole.registers, WIDTH if is_layered else 2)  # whole tiles of each layout
     group = fit(load.samples, WIDTH * unit) * unit
-    # Each lane loads samples of its own, and joining the lanes costs about two tiles.
-    gathering = 1 + 3 * load.network.layers[0] / (load.network.size + 20)
-    share = (group * gathering + 2 * whole.registers) / load.samples
-    return replace(layout, group=group, few=min(math.ceil(1 / share), WIDTH) - 1)
+    full = cycles(load.on_lanes(load.samples, whole.registers))
+    few = int(full / cycles(load.lent(group, whole.registers)))
+    return replace(layout, group=group, few=min(few, WIDTH - 1))
 
 
 def _alone(load: Load, group: int) -> Arrangement:

@@ -60,14 +60,14 @@ class Load:
     def size(self) -> int:
         return self.network.size * self.network.parts
 
-    def on_lanes(self, samples: int, tile: int, copies: int = 1) -> Counts:
+    def on_lanes(self, samples: int, tile: int, copies: int = 1, direct: bool = False) -> Counts:
         """An evaluation of a network on each lane of `copies` registers."""
         tiles, rows = fit(samples, tile), copies * self.size
         products = [a * b * self.network.parts for a, b in self._layers]
         each = Counter(
             activation=self._units,
             product=3 * sum(products) - products[0],
-            input=self._layers[0][0] * bool(self.network.hidden),
+            input=self._layers[0][0] * (not direct),
         )
         counts = times(tiles * tile * copies, each)
         return counts + Counter(
@@ -76,6 +76,11 @@ class Load:
             past_first_cache=tiles * rows * (rows > 400),
             past_second_cache=tiles * rows * (rows > 5000),
         )
+
+    def lent(self, group: int, tile: int) -> Counts:
+        """An evaluation of one network with a group on each lane, which loads its own samples."""
+        turns = Counter(turn=group * self._layers[0][0], weight=3 * self.size, layer=2)
+        return self.on_lanes(group, tile, direct=True) + turns
 
     def alone(self, samples: int, tile: int) -> Counts:
         """An evaluation of one network on all lanes. A tile of 0 is one sample."""

@@ -44,7 +44,9 @@ def counts(layout: Arrangement, load: Load) -> tuple[Counts, Counts]:
     def evaluation(samples: int, tile: Tile, repeats: int) -> Counts:
         if layout.alone:
             return times(repeats, load.alone(samples, tile.registers))
-        return times(repeats, load.on_lanes(samples, tile.registers // copies, copies))
+        return times(
+            repeats, load.on_lanes(samples, tile.registers // copies, copies, layout.direct)
+        )
 
     groups = fit(load.samples, layout.group) if layout.alone else 1
     whole = evaluation(fit(load.samples, groups), layout.whole, groups)
@@ -60,5 +62,7 @@ def _cycles(layout: Arrangement, load: Load) -> list[float]:
 def _epoch(load: Load, runs: int, layout: Arrangement) -> float:
     """Its cycles."""
     (whole, rest), (passes, left) = _cycles(layout, load), divmod(runs, layout.lanes)
-    share = left / (layout.few + 0.5) if left <= layout.few else 1.0
-    return passes * (whole + rest) + (share * whole + rest) * bool(left)
+    last = whole
+    if 0 < left <= layout.few:
+        last = left * cycles(load.lent(layout.group, layout.whole.registers))
+    return passes * (whole + rest) + (last + rest) * bool(left)
