@@ -5,6 +5,7 @@ it. Its numbers come from `at.fixed`, so every value of the options shares one c
 `op`, which holds the operations, and the decorator `jitable`.
 """
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -127,6 +128,11 @@ class _LoopPrinter:
         name, (term,), _ = self.steps[i]
         if not self.in_kernel or name != "sum" or self._group(i):
             return []
+        factors = [self._code(k) for k in self.steps[term][1] if self.steps[term][0] == "mul"]
+        if factors and all(
+            re.fullmatch(r"at\.\w+\[i\]", code) for code in factors
+        ):  # whole buffers
+            return ["v{} = dot({}, {})".format(i, *(code.removesuffix("[i]") for code in factors))]
         inner = _indented([*self._per_weight([term]), f"at.spare[i] = v{term}"])
         return [
             "for i in range(size):",
