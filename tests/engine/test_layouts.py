@@ -53,9 +53,10 @@ def test_an_unstable_run_is_the_same_alone_and_among_many(layout):
 
 def test_an_epoch_that_overflows_leaves_no_weight():
     """Which of them were still finite would depend on the layout."""
-    net = parts.MODELS["real"]()[0]
-    options = {"eta": 1e200, "weights": net.initial_weights([0]), "epochs": 3}
-    runs = cp.train(net, parts.data_for(net, 4), cp.Training(batches={"size": 1}), **options)
+    net, targets = parts.MODELS["real"]()[0], np.zeros((4, 3))
+    targets[-1, 0] = 1e10  # from weights of 0, only one bias moves, and only at the last sample
+    data, training = cp.Dataset(np.ones((4, 2)), targets), cp.Training(batches={"size": 1})
+    runs = cp.train(net, data, training, eta=1e300, weights=np.zeros(net.size), epochs=3)
     assert runs.table["outcome"][0] == "non-finite"
     assert np.isnan(runs.weights).all()
 
