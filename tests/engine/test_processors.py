@@ -21,7 +21,7 @@ def check():
     from convproof.engine.simd import cache, underflow, vectors
 
     assert vectors.WIDTH == 4
-    underflow._X86 = False  # all that the source asks of the processor, beside its width
+    underflow.IS_X86 = False  # its instructions would not compile for Arm
     net = cp.Network((9, 11, 1), "real", bias=True)
     data, (start,) = random_data(net, 103), net.initial_weights([0])
     path, _, _ = Naive.of(net, data).descend(start, 0.002, 5)

@@ -18,6 +18,7 @@ from convproof.engine.kernel import arithmetic
 from convproof.engine.kernel.arithmetic import Number
 from convproof.engine.simd.options import INLINE_OPTIONS
 from convproof.engine.simd.vectors import (
+    IS_X86,
     LANES,
     REGISTER,
     SCALARS,
@@ -32,6 +33,8 @@ from convproof.engine.simd.vectors import (
 )
 
 _INDEX, _FLOAT = ir.IntType(32), ir.DoubleType()
+# An old x86 has no such instruction. On Arm, LLVM would take an "fmuladd" apart to vectorise a sum.
+_FUSED = "fmuladd" if IS_X86 else "fma"
 
 
 def fma(a: Number, b: Number, c: Number) -> Number:
@@ -97,9 +100,9 @@ def _add(builder: Any, a: Any, b: Any, negated: bool = False) -> Any:
     """
     if factors := getattr(b, "factors", None):
         first = builder.fneg(factors[0]) if negated else factors[0]
-        return _intrinsic("fmuladd")(builder, first, factors[1], a)
+        return _intrinsic(_FUSED)(builder, first, factors[1], a)
     if factors := getattr(a, "factors", None):
-        return _intrinsic("fmuladd")(builder, *factors, builder.fneg(b) if negated else b)
+        return _intrinsic(_FUSED)(builder, *factors, builder.fneg(b) if negated else b)
     return builder.fsub(a, b) if negated else builder.fadd(a, b)
 
 
@@ -173,7 +176,7 @@ def _gathering(builder: Any, total: Any, pairs: list[tuple[Any, ...]], take: Emi
 
 def _add_products(builder: Any, total: Any, *factors: Any) -> Any:
     pairs = list(zip(factors[::2], factors[1::2], strict=True))
-    return _gathering(builder, total, pairs, _intrinsic("fmuladd"))
+    return _gathering(builder, total, pairs, _intrinsic(_FUSED))
 
 
 def _add_lanes(builder: Any, tile: Any) -> Any:
@@ -237,7 +240,7 @@ def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
         given = args[0], *cgutils.unpack_tuple(builder, args[1])
         points, totals, *rest = (widen(context, builder, value, x, x.count) for value in given)
         for c in rest:
-            totals = list(map(partial(_intrinsic("fmuladd"), builder), totals, points, c))
+            totals = list(map(partial(_intrinsic(_FUSED), builder), totals, points, c))
         return join(builder, totals)
 
     return x(x, coefficients), emit
@@ -272,7 +275,7 @@ def _register() -> None:
     define(abs, 1, _intrinsic("fabs"))
     define(math.sqrt, 1, _intrinsic("sqrt"))
     define(math.copysign, 2, _intrinsic("copysign"))
-    define(fma, 3, _intrinsic("fmuladd"))
+    define(fma, 3, _intrinsic(_FUSED))
     define(conjugate, 1, _conjugate)
     define(swapped, 1, _swapped)
     define(power_of_two, 1, _power_of_two)

@@ -4,7 +4,6 @@ They arise when weights or errors decay to zero, and x86 processors are slow on 
 the monitor judges is that small: its allowance for rounding is at least 1e-300.
 """
 
-import platform
 from typing import Any
 
 from llvmlite import ir
@@ -12,13 +11,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-_X86 = platform.machine().lower() in ("x86_64", "amd64")
+from convproof.engine.simd.vectors import IS_X86
+
 _FLUSH = 0x8040  # the bits of MXCSR for subnormal results and operands
 
 
 def _exchange(builder: Any, name: str, value: Any) -> Any:
     cell = cgutils.alloca_once_value(builder, value)
-    if _X86:
+    if IS_X86:
         kind = ir.FunctionType(ir.VoidType(), [cell.type])
         function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.sse.{name}")
         builder.call(function, [cell])

@@ -9,6 +9,7 @@ A vector of no registers is a single float. It takes the same instructions as a 
 own floats would not, so a network that has a thread to itself gets the same bits.
 """
 
+import platform
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -22,6 +23,7 @@ from convproof.engine.kernel import arithmetic
 
 _FEATURES = config.CPU_FEATURES
 CPU_FEATURES: str = binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES
+IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 WIDTH = 8 if "+avx512f" in CPU_FEATURES else 4
 
 REGISTER = ir.VectorType(ir.DoubleType(), WIDTH)
