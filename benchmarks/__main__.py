@@ -72,7 +72,7 @@ def tables() -> dict[str, Callable[[], Table]]:
         "counts": lambda: named(against(workloads.COUNTS, floors=True)),
         "activations": lambda: named(against(workloads.ACTIVATIONS)),
         "trainings": lambda: named(against(workloads.TRAININGS, floors=True)),
-        "drawn": lambda: named(training.on_drawn(int(os.getenv("SEED", "4")))),
+        "drawn": lambda: named(training.on_drawn(int(os.getenv("SEED", "7")))),
         "weakest": lambda: named(against(drawn.weakest())),
         "threads": lambda: named(training.threads()),
         "edges": lambda: named(edges.edges()),

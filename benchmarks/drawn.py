@@ -58,6 +58,6 @@ def workloads(seed: int) -> list[Workload]:
 
 
 def weakest() -> list[Workload]:
-    """Among the weakest of 49 draws of seeds 10 to 29 that were picked as hard."""
-    found = (14, 23), (27, 35), (13, 10), (20, 38), (26, 13), (24, 32)
+    """The weakest known: of seeds 5 and 6, and of 49 draws of seeds 10 to 29 that looked hard."""
+    found = (14, 23), (20, 38), (27, 35), (5, 12), (26, 13), (5, 39)
     return [workloads(seed)[index] for seed, index in found]
