@@ -19,7 +19,7 @@ from convproof.base.progress import SILENT, Progress
 from convproof.engine.factor import Fed, feed
 from convproof.engine.kernel.descent_proof import accuracies
 from convproof.engine.kernel.feeder import Cursor
-from convproof.engine.kernel.memory import GRADIENT, LAST_GAUGE, Plan, Row, Work
+from convproof.engine.kernel.memory import GRADIENT, PEAKS, Plan, Row, Work
 from convproof.engine.kernel.rounding import Scale
 from convproof.engine.planning import plan_for, work_for
 from convproof.engine.printing.generate import Recipe, network_module, recipe_for
@@ -42,7 +42,7 @@ class Record:
     state: Floats  # by `Row`
     peaks: Floats  # by `Size`
     prefix: Floats
-    gauge: Floats
+    gauge: Floats  # empty unless it was asked for
     finals: Floats
     history: Floats
 
@@ -84,11 +84,8 @@ class Job:
         if self.device == "cuda":
             return layouts.ONE_THREAD
         load = Load(self.network, self.training, len(self.fed.data))
-
-        def is_compiled(layout: Arrangement) -> bool:
-            return not cache.is_new(network_module(self.network, self.training, layout))
-
-        return quickest.choose(self.layout, load, fit(runs, self.threads), self.steps, is_compiled)
+        source = partial(network_module, self.network, self.training)
+        return quickest.choose(self.layout, load, fit(runs, self.threads), self.steps, source)
 
     def run(
         self, starts: Floats, eta: Floats, progress: Progress = SILENT, order_seeds: ArrayLike = 0
@@ -115,7 +112,8 @@ class Job:
             penalty=0.0,
             members=plan.members[:0],
         )
-        found = self._launch(layout, plan, work_for(plan, weights, np.ones(len(weights))), SILENT)
+        work = work_for(plan, weights, np.ones(len(weights)), gauge=True)
+        found = self._launch(layout, plan, work, SILENT)
         slopes = found.gauge[1 : 2 * len(plan.scales) : 2]
         dead = (slopes < plan.scales[:, Scale.FLAT, np.newaxis])[:-1].any(axis=0)
         # Near a target at the end of an output's range, the gradient is about residual².
@@ -149,8 +147,8 @@ class Job:
         else:
             kernel = self._kernel(layout, plan, work, progress)
             Pool(kernel, plan, work, self.threads, progress).run()
-        spans = zip(plan.offsets, plan.lengths[:LAST_GAUGE], strict=False)
-        state, peaks, prefix, gauge = (work.results[first:][:length] for first, length in spans)
+        ends = Row.RUN + plan.lengths[PEAKS] * np.arange(3)
+        state, peaks, prefix, gauge = np.split(work.results, ends)
         return Record(state, peaks, prefix, gauge, work.finals, work.history)
 
     def _sources(self, layout: Arrangement) -> tuple[str, str]:
@@ -172,8 +170,7 @@ class Job:
         else:
             evaluate, advance = cache.load_all({network: evaluates, method: advances}, progress)
         # The entry point itself: the dispatcher would work out these types again on every call.
-        (compiled,) = advance.overloads.values()
-        return partial(compiled.entry_point, evaluate)
+        return partial(advance.get_compile_result(advances).entry_point, evaluate)
 
 
 @contextmanager

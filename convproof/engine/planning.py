@@ -11,7 +11,7 @@ from convproof.engine.kernel import rounding
 from convproof.engine.kernel.backprop import tape_length
 from convproof.engine.kernel.feeder import HISTORY
 from convproof.engine.kernel.memory import (
-    LAST_GAUGE,
+    GAUGE,
     OPENING,
     SCRATCH,
     Gauge,
@@ -123,7 +123,11 @@ def count_points(steps: int, every: int) -> int:
     return fit(steps, every) + 1 if every else 0
 
 
-def work_for(plan: Plan, starts: Floats, eta: Floats, order_seeds: ArrayLike = 0) -> Work:
+def work_for(
+    plan: Plan, starts: Floats, eta: Floats, order_seeds: ArrayLike = 0, gauge: bool = False
+) -> Work:
+    spans = zip(plan.offsets[1 : GAUGE + gauge].tolist(), plan.lengths[1:].tolist(), strict=False)
+    kept = [*range(Row.RUN), *(first + i for first, length in spans for i in range(length))]
     blank = np.zeros(plan.lengths[OPENING])
     for value, rows in _BLANK.items():
         blank[list(rows)] = value
@@ -138,7 +142,8 @@ def work_for(plan: Plan, starts: Floats, eta: Floats, order_seeds: ArrayLike = 0
             ndmin=1,
         ),
         blank=blank,
-        results=np.empty((plan.offsets[LAST_GAUGE], len(eta))),
+        kept=np.array(kept, np.int64),
+        results=np.empty((len(kept), len(eta))),
         finals=np.empty(starts.shape),
         history=np.full(
             (len(eta), count_points(int(plan.steps), plan.every), len(HISTORY) + 1), np.nan

@@ -1,6 +1,7 @@
 """Every arrangement of the lanes gives the same bits, so the quickest may be taken."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -28,6 +29,16 @@ MIDDLING = Load(cp.Network((20, 20, 1), "real", bias=True), cp.Training(), 23)
 )
 def test_no_layout_changes_a_bit(case):
     parts.check_layouts(*case, shapes=6)
+
+
+@pytest.mark.parametrize("size", [1, 8])
+def test_nor_does_it_where_the_only_layer_reads_the_table(size):
+    net, batches = cp.Network((5, 3), "real", "tanh", "identity", True), {"order": "shuffled"}
+    training = cp.Training(loss="cross-entropy", penalty=0.1, batches=batches | {"size": size})
+    options = {"eta": np.geomspace(1e-3, 1e9, 37), "weights": net.initial_weights([0])}
+    for order_seed in (3, np.arange(37)):
+        data = parts.data_for(net, 141)
+        assert_layouts_agree(net, data, training, epochs=4, order_seed=order_seed, **options)
 
 
 def test_nor_does_it_in_a_search_or_in_a_methods_sums():
@@ -61,20 +72,33 @@ def test_an_epoch_that_overflows_leaves_no_weight():
     assert np.isnan(runs.weights).all()
 
 
-def test_one_run_has_a_thread_to_itself_and_a_sweep_fills_the_lanes():
-    def choose(load, runs, steps):
-        return quickest.choose("auto", load, runs, steps, lambda layout: False)
+@pytest.fixture
+def choose(monkeypatch):
+    """With a kernel cache that starts empty, and then holds what was chosen."""
+    compiled = set()
+    monkeypatch.setattr(quickest, "_FORGONE", defaultdict(float))
+    monkeypatch.setattr(quickest, "is_new", lambda source: source not in compiled)
 
+    def chosen(load, runs, steps):
+        layout = quickest.choose("auto", load, runs, steps, lambda x: (x, load.network))
+        compiled.add((layout, load.network))
+        return layout
+
+    return chosen
+
+
+def test_one_run_has_a_thread_to_itself_and_a_sweep_fills_the_lanes(choose):
     assert choose(MIDDLING, 1, 10_000).alone
     assert choose(MIDDLING, 1, 10) == choose(MIDDLING, 512, 10_000)
     assert not choose(MIDDLING, 512, 10_000).alone
     assert choose(Load(cp.Network((999, 999, 1), "real"), cp.Training(), 3), 512, 10).alone
 
 
-def test_a_second_kernel_is_compiled_once_it_has_been_missed_enough(monkeypatch):
-    monkeypatch.setattr(quickest, "_FORGONE", defaultdict(float))
-    taken = [
-        quickest.choose("auto", MIDDLING, 1, 10_000, lambda x: not x.alone).alone for _ in range(50)
-    ]
+@pytest.mark.parametrize("steps", [100, 10_000])
+def test_a_second_kernel_is_compiled_once_it_has_been_missed_enough(choose, steps):
+    other = replace(MIDDLING, network=replace(MIDDLING.network, activation="relu"))
+    assert choose(MIDDLING, 512, steps) == choose(other, 512, steps)
+    taken = [choose(MIDDLING, 1, steps).alone for _ in range(500_000 // steps)]
     assert taken == sorted(taken)
-    assert 1 < taken.index(True) < 49
+    assert 1 < taken.index(True) < len(taken) - 1
+    assert not choose(other, 1, steps).alone

@@ -63,8 +63,8 @@ def run(
         finished = int(cursors[Cursor.FINISHED.value].copy_to_host().sum())
         elapsed = max(time.perf_counter() - began, 1e-6)
         budget = 1 + int(min(budget * _SLICE / elapsed, 4 * budget))
-        state = memory[: Row.STEP + 1].copy_to_host()
-        made = np.maximum(state[Row.STEP], 0.0) @ (state[Row.RUN] >= 0)
+        step, run = (memory[row.value].copy_to_host() for row in (Row.STEP, Row.RUN))
+        made = np.maximum(step, 0.0) @ (run >= 0)
         progress.update(finished + made / max(plan.steps, 1), runs)
     done = Work(*values[len(plan) :])
     for name in ("results", "finals", "history"):

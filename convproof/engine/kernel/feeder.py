@@ -8,7 +8,6 @@ from convproof.engine.kernel import monitor
 from convproof.engine.kernel.arithmetic import anywhere, where, zero_like
 from convproof.engine.kernel.memory import (
     BASE,
-    LAST_GAUGE,
     WEIGHTS,
     Bench,
     Integers,
@@ -93,8 +92,8 @@ def _collect(plan: Plan, work: Work, memory: Floats, cursor: Integers) -> None:
     for lane in range(memory.shape[1]):
         run = int(memory[Row.RUN, lane])
         if run >= 0 and memory[Row.STOP, lane] > 0.0:
-            for row in range(plan.offsets[LAST_GAUGE]):
-                work.results[row, run] = memory[row, lane]
+            for i in range(len(work.kept)):
+                work.results[i, run] = memory[work.kept[i], lane]
             for i in range(work.finals.shape[1]):
                 work.finals[run, i] = memory[plan.offsets[BASE] + i, lane]
             memory[Row.RUN, lane] = -1.0

@@ -21,22 +21,18 @@ Integers = NDArray[np.int64]
 
 
 class Row(IntEnum):
-    """The numbers that each lane keeps about its run. Norms are kept squared."""
+    """The numbers that each lane keeps about its run. Norms are kept squared.
 
-    RUN = 0  # the run's index; -1 on an idle lane
-    ETA = auto()
+    Those before RUN are results.
+    """
+
+    ETA = 0
     STEP = auto()  # updates made; -1 before the start has been evaluated
     EVALUATIONS = auto()
-    SPENT = auto()  # evaluations up to the last accepted point
     STOP = auto()  # a `Stop`
     # At the last accepted point:
     ERROR = auto()
     GRADIENT = auto()
-    # Of the step that is being tried from it:
-    LENGTH = auto()  # the multiple of the direction
-    SLOPE = auto()  # g·d
-    DIRECTION = auto()
-    LAST_LENGTH = auto()  # with batches: that of the last update
     # Of the run so far:
     FIRST_ERROR = auto()
     LEAST_GRADIENT = auto()
@@ -52,13 +48,10 @@ class Row(IntEnum):
     DESCENT = auto()
     STRETCH = auto()
     LEAST_LENGTH = auto()
-    LAST_MOVE = auto()
     # Of the proof:
     PROVED = auto()  # leading steps at which the exact error fell
     RISE_BOUND = auto()
     TAU = auto()  # at least the rounding in the error
-    LEVEL = auto()  # the largest error for which that holds
-    WAY = auto()  # the length of the steps since it was worked out
     # Since the start of the last tenth of the steps:
     LATE_ERROR = auto()
     LATE_SIZE = auto()
@@ -67,6 +60,17 @@ class Row(IntEnum):
     # At the end:
     ALLOWANCE = auto()
     STUCK = auto()  # the largest residual of an output whose activation is flat
+
+    RUN = auto()  # the run's index; -1 on an idle lane
+    SPENT = auto()  # evaluations up to the last accepted point
+    LAST_MOVE = auto()
+    LEVEL = auto()  # the largest error for which TAU holds
+    WAY = auto()  # the length of the steps since TAU was worked out
+    # Of the step that is being tried:
+    LENGTH = auto()  # the multiple of the direction
+    SLOPE = auto()  # g·d
+    DIRECTION = auto()
+    LAST_LENGTH = auto()  # with batches: that of the last update
 
 
 class Size(IntEnum):
@@ -102,7 +106,7 @@ class Stop(IntEnum):
 
 
 class Bench(NamedTuple):
-    """Buffers, in the order in which they lie in memory. Those before `last_gauge` are results."""
+    """Buffers, in the order in which they lie in memory. Those before `gauge` hold results."""
 
     state: Buffer  # by `Row`
     peaks: Buffer  # by `Size`: the largest so far
@@ -127,9 +131,9 @@ class Bench(NamedTuple):
     opening: Buffer  # the first of those above, as far as a run reads them before it writes
 
 
-GAUGE, LAST_GAUGE, SCRATCH, WEIGHTS, BASE, GRADIENT, ORDER, OPENING = map(
+PEAKS, GAUGE, SCRATCH, WEIGHTS, BASE, GRADIENT, ORDER, OPENING = map(
     Bench._fields.index,
-    ("gauge", "last_gauge", "scratch", "weights", "base", "gradient", "order", "opening"),
+    ("peaks", "gauge", "scratch", "weights", "base", "gradient", "order", "opening"),
 )
 PARTIAL, PARTIAL_GAUGE = map(Bench._fields.index, ("partial", "partial_gauge"))
 SIGNAL, SLOPE = OPENING + 1, OPENING + 2  # the tape follows the bench
@@ -204,7 +208,8 @@ class Work(NamedTuple):
     eta: Floats
     order_seeds: Integers
     blank: Floats  # the `opening` of a run that has not begun
-    results: Floats  # (rows, runs)
+    kept: Integers  # the rows of the memory that are results
+    results: Floats  # (those rows, runs)
     finals: Floats  # (runs, components)
     history: Floats  # (runs, points, 5): the rows of `HISTORY`, and ‖W‖²
 

@@ -43,7 +43,7 @@ from convproof.engine.simd.elementary import logistic
 from convproof.engine.kernel.operations import capped_exp
 from convproof.engine.kernel.matrices import add_panels
 from convproof.engine.kernel.orders import has_own_orders
-from convproof.engine.simd import sums
+from convproof.engine.simd import sums  # gives add_up its meaning on vectors
 from convproof.engine.kernel.single import evaluate_single
 from convproof.engine.simd.buffers import view
 from convproof.engine.kernel.feeder import advance

@@ -81,6 +81,8 @@ def arrangements(name: str, load: Load) -> list[Arrangement]:
     if _is_doubled(load):
         whole, batch = (x._replace(registers=2 * x.registers) for x in (lanes.whole, lanes.batch))
         offered.append(replace(lanes, lanes=2 * WIDTH, whole=whole, batch=batch, few=0))
+        if lanes.online:  # an update is a longer chain still. A tile of all samples then holds two
+            offered.append(replace(offered[-1], lanes=4 * WIDTH, whole=Tile(8), batch=Tile(4)))
     return offered + [_alone(load, lanes.group)] * (name == "auto" and is_layered)
 
 

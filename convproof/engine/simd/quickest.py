@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache, partial
 
+from convproof.engine.simd.cache import is_new
 from convproof.engine.simd.layouts import Arrangement, Tile, arrangements
 from convproof.engine.simd.load import Counts, Load, cycles, fit, times
 from convproof.engine.simd.vectors import WIDTH
@@ -11,20 +12,18 @@ from convproof.engine.simd.vectors import WIDTH
 _SWEEP = 2**10  # runs
 # Cycles: a few milliseconds, and about a tenth of a compilation, which later processes share.
 _UNNOTICED, WORTH_COMPILING = 1e7, 1e9
-_FORGONE: dict[Arrangement, float] = defaultdict(float)  # cycles, for want of its kernel
+_FORGONE: dict[str, float] = defaultdict(float)  # cycles, for want of the kernel with this source
 
 
 def choose(
-    name: str, load: Load, runs: int, steps: int, is_compiled: Callable[[Arrangement], bool]
+    name: str, load: Load, runs: int, steps: int, source: Callable[[Arrangement], str]
 ) -> Arrangement:
-    """The quickest for the `runs` of one thread, unless that is not worth a second compilation."""
+    """The quickest for the `runs` of one thread, unless that is not worth a second kernel."""
     usual, best, gain = _compared(name, load, runs, steps)
-    if gain < _UNNOTICED:
-        return usual
-    if is_compiled(best) or not is_compiled(usual):
+    if gain >= _UNNOTICED and (is_new(source(usual)) or not is_new(source(best))):
         return best
-    _FORGONE[best] += gain
-    return usual if _FORGONE[best] < WORTH_COMPILING else best
+    _FORGONE[source(best)] += gain
+    return usual if _FORGONE[source(best)] < WORTH_COMPILING else best
 
 
 @lru_cache(maxsize=64)

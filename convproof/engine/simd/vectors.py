@@ -52,7 +52,7 @@ class Vector(types.Type):  # type: ignore[misc]
 
 
 register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.llvm()))
-SINGLE, LANES = Vector(0), Vector(1)
+LANES = Vector(1)
 
 
 def shuffle(builder: Any, a: Any, b: Any, order: Sequence[int]) -> Any:
