@@ -14,6 +14,7 @@ from convproof.model.network import Network
 from convproof.model.training import Training
 
 _BLOCK = 8192  # numbers in one signal, so that the tape stays in the processor's cache
+_ANY = Training()  # the outputs do not depend on it
 
 
 def predict(network: Network, weights: ArrayLike, inputs: ArrayLike) -> Numbers:
@@ -29,7 +30,7 @@ def predict(network: Network, weights: ArrayLike, inputs: ArrayLike) -> Numbers:
             f"weights has shape {given.shape} and type {given.dtype}. "
             f"Give {network.size} {network.kind} weights per network."
         )
-    objective = Objective(wire(FLOATS, network, Training()), (), 0.0)
+    objective = Objective(wire(FLOATS, network, _ANY), (), 0.0)
     head = [0.0] * first_input(network.layers, network.parts)
     w, z = (
         network.to_components(given.reshape(-1, network.size)),

@@ -66,7 +66,7 @@ class Trials:
             seeds, tables = np.array(self.seeds), []
             progress, task = self.meter.part(len(seeds), self.length), Task.of(self.setting)
             stops, trainer = "rise" in self.setting.sweep.stop, self.meter.trainer
-            first = np.isin(seeds, self.risers[: trainer.threads * stops])
+            first = np.isin(seeds, self.risers[: trainer.threads] if stops else [])
             parts = (
                 trainer.chunks(
                     task, np.full(len(part), rate), part, progress.shifted(done, len(seeds))

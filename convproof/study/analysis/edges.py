@@ -31,6 +31,7 @@ from convproof.theory.problem import NotApplicable, Problem
 
 _BLOCK_NUMBERS = 2_000_000  # weights that are scanned at once
 _FIRST_STAGE, _STAGE_GROWTH = 24, 3  # steps between tries of the trapping lemma
+_LANES = 8  # fewer runs take about as long as so many
 
 
 class EdgeFinder:
@@ -71,8 +72,8 @@ class EdgeFinder:
         """Whether trying the lemma costs less than a quarter of the steps that it could save."""
         network, samples = self.job.network, len(self.job.data)
         # In steps of one run: the Jacobian is interpreted, and its Gram matrix grows with Q².
-        cost = 20_000 + runs * (30 + 2 * samples * network.parts)
-        if self.screen is None or 4 * cost > runs * steps:
+        cost = 40_000 + runs * (30 + 2 * samples * network.parts)
+        if self.screen is None or 4 * cost > max(runs / self.job.threads, _LANES) * steps:
             return False
         return not isinstance(self.screen.trap, NotApplicable)
 
