@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import convproof as cp
+from convproof import hooks
 from convproof.engine.simd import quickest
 from convproof.engine.simd.load import Load
 from tests import parts
@@ -49,6 +50,23 @@ def test_nor_does_it_in_a_search_or_in_a_methods_sums():
     options = {"eta": [1e-3, 4e-3, 0.05, 1e200], "weights": net.initial_weights(range(4), 0.1)}
     runs = assert_layouts_agree(net, random_data(net, 40), method, steps=6, **options)
     assert runs.table["error_evaluations"].nunique() > 1
+
+
+def _bent(d, at):
+    for i in range(len(d)):
+        g = at.gradient[i]
+        at.memory[i] = 0.9 * at.memory[i] + 0.1 * hooks.log(1 + g * g)
+        d[i] = -hooks.tanh(g) * hooks.exp(-at.memory[i]) + 0.3 * at.last_direction[i]
+
+
+def _capped(d, at):
+    return hooks.minimum(at.eta, 1 / hooks.sqrt(hooks.dot(d, d)))
+
+
+def test_nor_does_it_in_a_users_own_functions():
+    net, method = cp.Network((9, 21, 2), "real"), cp.CustomMethod(_bent, _capped, memory=1)
+    options = {"eta": [1e-3, 0.1, 9.0], "weights": net.initial_weights(range(3))}
+    assert_layouts_agree(net, random_data(net, 11), method, steps=20, **options)
 
 
 @pytest.mark.parametrize("layout", ["samples", "matrices"])

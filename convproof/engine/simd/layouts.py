@@ -5,6 +5,7 @@ those depend on the network, the data and the training alone.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -16,9 +17,9 @@ from convproof.model.network import Network
 LAYOUTS = ("auto", "networks", "samples", "matrices")
 
 # Registers in a tile: few choices, since each is a kernel. AVX-512 has 32 registers, others 16.
-_ON_LANES, _DOUBLED = ((3, 4, 6, 5), (3, 4, 5)) if WIDTH == 8 else ((3, 4), ())
+_ON_LANES, _DOUBLED = ((3, 4, 6, 5), (3, 4, 5)) if WIDTH == 8 else ((3, 4), (3,))
 _ALONE = (1, 2, 3, 4, 5) if WIDTH == 8 else (1, 2, 3)
-# A step of so few weights and samples is one chain of waits, which twice the networks can share.
+# A step of so few weights and samples is one chain of waits, which more networks can share.
 _TINY, _FEW_SAMPLES = 128, 12
 # Lanes are lent up to so many weights, from so many samples. Otherwise closing the groups would
 # cost sweeps too much, and matrices serve a few runs better.
@@ -78,35 +79,38 @@ def arrangements(name: str, load: Load) -> list[Arrangement]:
     offered = [replace(lanes, direct=False)] * (name == "auto" and lanes.few > 0)
     if lanes.direct or not offered:
         offered.append(replace(lanes, few=0))
-    if _is_doubled(load):
-        whole, batch = (x._replace(registers=2 * x.registers) for x in (lanes.whole, lanes.batch))
-        offered.append(replace(lanes, lanes=2 * WIDTH, whole=whole, batch=batch, few=0))
-        if lanes.online:  # an update is a longer chain still. A tile of all samples then holds two
-            offered.append(replace(offered[-1], lanes=4 * WIDTH, whole=Tile(8), batch=Tile(4)))
+    offered += _widened(load, replace(lanes, few=0))
     return offered + [_alone(load, lanes.group)] * (name == "auto" and is_layered)
 
 
-def _is_direct(load: Load) -> bool:
-    return load.network.is_layered and not load.network.hidden
+def _widened(load: Load, lanes: Arrangement) -> Iterator[Arrangement]:
+    """With two registers of networks or, for the longer chain of an online update, four."""
+    waits = (load.batch or load.samples) <= _FEW_SAMPLES or lanes.direct
+    if not (load.network.is_layered and load.size <= _TINY and waits):
+        return
+    if WIDTH == 8 or load.units == 1:  # the sums of two units would not fit in 16 registers
+        tiles = _tiles(load, _DOUBLED, min(lanes.group, load.samples))
+        whole, batch = (x._replace(registers=2 * x.registers) for x in tiles)
+        yield replace(lanes, lanes=2 * WIDTH, whole=whole, batch=batch)
+    if lanes.online:
+        yield replace(lanes, lanes=4 * WIDTH, whole=Tile(WIDTH), batch=Tile(4))
 
 
-def _is_doubled(load: Load) -> bool:
-    waits = (load.batch or load.samples) <= _FEW_SAMPLES or _is_direct(load)
-    return bool(_DOUBLED) and load.network.is_layered and load.size <= _TINY and waits
-
-
-def _on_lanes(load: Load) -> Arrangement:
-    sizes = _DOUBLED if _is_doubled(load) else _ON_LANES
+def _tiles(load: Load, sizes: tuple[int, ...], at_once: int) -> tuple[Tile, Tile]:
+    """Of a network on each lane: for so many of all samples, and for a batch."""
     spare = 0.3 if load.network.is_complex else 1.0  # what a tile costs beside its samples
 
     def tile(samples: int) -> Tile:
         fitting = [size for size in sizes if size != 5 or samples < 16]  # later it gains too little
         return Tile(min(fitting, key=lambda size: fit(samples, size) * (size + spare)))
 
-    batch = Tile(1, 2) if load.batch == 1 else tile(load.batch or load.samples)
-    whole = tile(load.samples)
-    layout = Arrangement(WIDTH, whole, batch, _is_direct(load), load.batch == 1)
-    is_layered = load.network.is_layered
+    return tile(at_once), Tile(1, 2) if load.batch == 1 else tile(load.batch or at_once)
+
+
+def _on_lanes(load: Load) -> Arrangement:
+    (whole, batch), is_layered = _tiles(load, _ON_LANES, load.samples), load.network.is_layered
+    direct = is_layered and not load.network.hidden
+    layout = Arrangement(WIDTH, whole, batch, direct, load.batch == 1)
     if is_layered and not any(
         load.size <= most and load.samples >= least for most, least in _LENDS
     ):

@@ -65,13 +65,13 @@ class Load:
         tiles, rows = fit(samples, tile), copies * self.size
         products = [a * b * self.network.parts for a, b in self._layers]
         each = Counter(
-            activation=self._units,
+            activation=self.units,
             product=3 * sum(products) - products[0],
             input=self._layers[0][0] * (not direct),
         )
         counts = times(tiles * tile * copies, each)
         return counts + Counter(
-            unit=tiles * self._units,
+            unit=tiles * self.units,
             layer=tiles * len(products),
             past_first_cache=tiles * rows * (rows > 400),
             past_second_cache=tiles * rows * (rows > 5000),
@@ -94,7 +94,7 @@ class Load:
             min(fit(a, WIDTH) * fit(b, 8), fit(a, 4 * WIDTH) * fit(b, 2)) for a, b in self._layers
         )
         each = Counter(
-            activation=self._units,
+            activation=self.units,
             own_product=2 * sum(sums) - sums[0],
             turn=sum(a for a, _ in self._layers),
         )
@@ -133,5 +133,5 @@ class Load:
         return [(network.parts * (a + network.bias), b) for a, b in pairwise(network.layers)]
 
     @property
-    def _units(self) -> int:
+    def units(self) -> int:
         return self.network.parts * sum(self.network.layers[1:])
