@@ -87,9 +87,10 @@ def measure(load: Workload, compiled: bool = False) -> Times:
 
 
 def _compare(load: Workload, errors: Floats, theirs: list[Floats]) -> None:
-    """A run can be chaotic, which shows when its start is moved by a few last bits.
+    """A run can be chaotic, which shows when its start and inputs are moved by a few last bits.
 
-    If most are, the runs are compared with JAX's after a tenth of their steps.
+    The start alone would not do: at a minimum Adam has forgotten it, and bursts from rounding.
+    If most runs are chaotic, they are compared with JAX's after a tenth of their steps.
     """
     from benchmarks import jax_peer
 

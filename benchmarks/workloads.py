@@ -65,16 +65,19 @@ class Workload:
 
     @every_step
     @best_kernel
-    def train(self, threads: int = 1, nudge: float | None = None) -> Floats:
+    def train(self, threads: int = 1, nudge: float = 1.0) -> Floats:
         """The final errors, through the public interface and with the monitor on."""
-        # A linear model's factor is kept with its data set, and must be paid for in every call.
-        data = self.data if self.network.hidden else cp.Dataset(self.data.inputs, self.data.targets)
+        data, starts = self.data, self.starts
+        if nudge != 1.0:
+            data, starts = cp.Dataset(nudge * data.inputs, data.targets), nudge * starts
+        elif not self.network.hidden:  # a data set keeps its factor, which every call must pay for
+            data = cp.Dataset(data.inputs, data.targets)
         runs = cp.train(
             self.network,
             data,
             self.method,
             eta=self.eta,
-            weights=self.starts if nudge is None else self.starts * nudge,
+            weights=starts,
             epochs=self.steps,
             threads=threads,
         )
