@@ -12,7 +12,7 @@ from convproof.engine.kernel.backprop import Places, Wiring, first_input
 from convproof.engine.simd.buffers import floats_from, lanes_from, view
 from convproof.engine.simd.jit import jitable
 from convproof.engine.simd.lanes import add_lanes, conjugate, lane_numbers, swapped
-from convproof.engine.simd.moves import load_rows, store_rows, transpose
+from convproof.engine.simd.moves import load_rows, prefetch_rows, store_rows, transpose
 from convproof.engine.simd.vectors import WIDTH
 
 # Either way, the units that go at once times the panel make eight independent sums.
@@ -59,6 +59,8 @@ def _add_panel(
     for unit in range(layer.first, layer.end, parts * units):
         deltas = across(floats_from(slope, unit, 0), parts * size, panel)
         sums = load_rows(gradient, k, row, panel) if len(gradient) else per_sample(0.0, deltas)
+        if WIDTH == 4:  # so few samples cannot hide the wait for a large layer's next rows
+            prefetch_rows(gradient, k + units * row, row, panel)
         for sample in range(len(panel)):
             x = panel[sample]
             if parts == 2:

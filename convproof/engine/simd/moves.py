@@ -170,6 +170,21 @@ def load_rows(_: Any, floats: Any, first: Any, stride: Any, like: Any) -> Any:
 
 
 @intrinsic
+def prefetch_rows(_: Any, floats: Any, first: Any, stride: Any, like: Any) -> Any:
+    """Ask the caches for what `load_rows` would read: the last float of every two registers."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        last = address(context, builder, floats, args[0], builder.add(args[1], _INTEGER(WIDTH - 1)))
+        for row in _rows(builder, last, args[2], like):
+            for place in row[::-2]:
+                to_write, to_keep, is_data = map(ir.IntType(32), (1, 3, 1))
+                _call(builder, "llvm.prefetch.p0", place, to_write, to_keep, is_data)
+        return context.get_dummy_value()
+
+    return types.none(floats, types.intp, types.intp, like), emit
+
+
+@intrinsic
 def store_rows(
     _: Any, floats: Any, first: Any, stride: Any, shape: Any, values: Any, like: Any
 ) -> Any:
@@ -202,9 +217,13 @@ def _rows(builder: Any, start: Any, stride: Any, like: Strip) -> list[list[Any]]
 def _store(builder: Any, value: Any, place: Any, mask: Any) -> Any:
     if mask is None:
         return builder.store(value, place, align=8)
-    operands = value, place, ir.IntType(32)(8), mask
+    return _call(
+        builder, f"llvm.masked.store.v{WIDTH}f64.p0", value, place, ir.IntType(32)(8), mask
+    )
+
+
+def _call(builder: Any, name: str, *operands: Any) -> Any:
     signature = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
-    name = f"llvm.masked.store.v{WIDTH}f64.p0"
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
 
 
