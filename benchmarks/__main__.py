@@ -1,14 +1,12 @@
 """Print the tables of the speed page. It needs Linux, to pin threads, and a quiet machine.
 
-python -m benchmarks [--write] [TABLE ...]
+python -m benchmarks [--write] [--avx2] [TABLE ...]
 """
 
 import argparse
 import os
 import platform
 import re
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from importlib.metadata import version
@@ -39,19 +37,6 @@ def machine() -> Table:
     ]
 
 
-def on_avx2(name: str) -> Table:
-    """In a new process, since the libraries choose their instructions as they start."""
-    printed = subprocess.run(
-        [sys.executable, "-m", "benchmarks", name],
-        env=os.environ | instructions.only_avx2(),
-        stdout=subprocess.PIPE,
-        encoding="utf-8",
-        check=True,
-    ).stdout
-    header, _, *rows = (row.split(" | ") for row in re.findall(r"^\| (.*) \|$", printed, re.M))
-    return [header, *rows]
-
-
 def named(table: Table) -> Table:
     """With the instruction set beside each row's figures."""
     header, *rows = table
@@ -65,10 +50,8 @@ def tables() -> dict[str, Callable[[], Table]]:
     return {
         "machine": machine,
         "headline": lambda: named(against(workloads.HEADLINE, compiled=True, floors=True)),
-        "headline-avx2": lambda: on_avx2("headline"),
         "methods": lambda: named(against(workloads.METHODS)),
         "shapes": lambda: named(against(workloads.SHAPES, floors=True)),
-        "shapes-avx2": lambda: on_avx2("shapes"),
         "counts": lambda: named(against(workloads.COUNTS, floors=True)),
         "activations": lambda: named(against(workloads.ACTIVATIONS)),
         "trainings": lambda: named(against(workloads.TRAININGS, floors=True)),
@@ -80,22 +63,37 @@ def tables() -> dict[str, Callable[[], Table]]:
     }
 
 
+def _mark(name: str) -> str:
+    """It stands above a table. Each instruction set has its own, so none overwrites another's."""
+    return f"<!-- {name}, {instructions.name()} -->"
+
+
+def _write(name: str, text: str) -> None:
+    head, mark, rest = PAGE.read_text("utf-8").partition(f"{_mark(name)}\n\n")
+    PAGE.write_text(head + mark + text + re.sub(r"\A(\|.*\n)+", "", rest), "utf-8")
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--write", action="store_true", help="put the tables into the page")
+    parser.add_argument("--avx2", action="store_true", help="hold every library to AVX2")
+    parser.add_argument("names", nargs="*", metavar="TABLE", help="as the page's comments name it")
+    options = parser.parse_args()
+    os.environ.update(instructions.only_avx2() if options.avx2 else {})
     os.environ["XLA_FLAGS"] = f"{os.getenv('XLA_FLAGS', '')} --xla_cpu_multi_thread_eigen=false"
     with cores(1):  # before the peers are imported, so that their threads are pinned too
         known = tables()
-        parser = argparse.ArgumentParser(description=__doc__)
-        parser.add_argument("--write", action="store_true", help="put the tables into the page")
-        parser.add_argument("names", nargs="*", metavar="TABLE", help=", ".join(known))
-        options = parser.parse_args()
-        if unknown := set(options.names) - set(known):
-            parser.error(f"there is no table {unknown.pop()}")
-        for name in options.names or known:
+        names = options.names or known
+        for name in names:
+            if name not in known:
+                parser.error(f"there is no table {name}, only {', '.join(known)}")
+            if options.write and _mark(name) not in PAGE.read_text("utf-8"):
+                parser.error(f"add the line {_mark(name)} to {PAGE.name}, where the table belongs")
+        for name in names:
             began, text = time.monotonic(), markdown(known[name]())
             print(f"{name}, after {time.monotonic() - began:.0f} s\n\n{text}", flush=True)
             if options.write:
-                head, mark, rest = PAGE.read_text("utf-8").partition(f"<!-- {name} -->\n\n")
-                PAGE.write_text(head + mark + text + re.sub(r"\A(\|.*\n)+", "", rest), "utf-8")
+                _write(name, text)
 
 
 main()
