@@ -16,9 +16,10 @@ from convproof.engine.simd.moves import load_rows, prefetch_rows, store_rows, tr
 from convproof.engine.simd.vectors import WIDTH
 
 # Either way, the units that go at once times the panel make eight independent sums.
-_BROAD = 4
-_broad, _slim = view(_BROAD, pairs=2), view(1, pairs=8)
-ROOM = WIDTH + WIDTH * _BROAD  # tiles past the tape's end, for padding and a panel
+BROAD = WIDTH // 2  # registers; four of complex numbers would not fit in AVX2's sixteen
+UNITS = 8 // BROAD
+_broad, _slim = view(BROAD, pairs=UNITS), view(1, pairs=8)
+ROOM = WIDTH + WIDTH * BROAD  # tiles past the tape's end, for padding and a panel
 
 
 @jitable
@@ -29,7 +30,7 @@ def add_panels(net: Wiring, gradient: Buffer, signal: Buffer, slope: Buffer, lay
     samples, units, done = int(add_lanes(weight)), (layer.end - layer.first) // net.parts, 0
     while done < layer.row:
         left = (layer.row - done + WIDTH - 1) // WIDTH
-        if min(left, _BROAD) * ((units + 7) // 8) >= (units + 1) // 2:
+        if min(left, BROAD) * ((units + 7) // 8) >= (units + UNITS - 1) // UNITS:
             panel = _broad(signal, len(signal) + WIDTH, samples)
             done += _add_panel(net.parts, gradient, signal, slope, layer, done, panel)
         else:

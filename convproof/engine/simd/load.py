@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
+from convproof.engine.kernel.matrices import BROAD, UNITS
 from convproof.engine.simd.vectors import WIDTH
 from convproof.formula.loops import ELEMENTARY, loops
 from convproof.formula.rule import Shape
@@ -91,7 +92,8 @@ class Load:
         tiles, at_once = fit(samples, tile * WIDTH), 8 if tile == 1 else 4
         sums = [a * fit(b * parts, at_once) * at_once for a, b in self._layers]
         panels = sum(
-            min(fit(a, WIDTH) * fit(b, 8), fit(a, 4 * WIDTH) * fit(b, 2)) for a, b in self._layers
+            min(fit(a, WIDTH) * fit(b, 8), fit(a, BROAD * WIDTH) * fit(b, UNITS))
+            for a, b in self._layers
         )
         each = Counter(
             activation=self.units,
